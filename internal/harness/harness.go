@@ -1,0 +1,73 @@
+// Package harness knows the agent CLIs: how each is started, and how to read
+// what it prints.
+package harness
+
+import (
+	"time"
+
+	"apnea/internal/state"
+)
+
+// Access is how much a preset lets its agent do.
+type Access string
+
+// The access levels.
+const (
+	Edit Access = "edit"
+	Full Access = "full"
+)
+
+// Profile is a way to start an agent: a preset, or the user's own commands.
+type Profile struct {
+	// Name is what the user calls it: a profile's key, or harness[:model].
+	Name        string   `json:"-"`
+	Interactive []string `json:"cmd_interactive,omitempty"`
+	OneShot     []string `json:"cmd_oneshot,omitempty"`
+	Harness     string   `json:"harness,omitempty"`
+	Model       string   `json:"model,omitempty"`
+	Provider    string   `json:"provider,omitempty"`
+	Access      Access   `json:"access,omitempty"`
+	Fallback    string   `json:"fallback,omitempty"`
+	UnsetEnv    []string `json:"unset_env,omitempty"`
+}
+
+// Seat is where and as whom an agent works.
+type Seat struct {
+	Role state.Role
+	// Root is the repository's root, and Self is apnea's own executable.
+	Root, Self  string
+	Interactive bool
+}
+
+// Command is a profile made ready for one seat.
+type Command struct {
+	Argv []string `json:"argv"`
+	// Set holds KEY=value pairs to add to the environment, and Unset the keys
+	// to take out of it.
+	Set   []string `json:"set,omitempty"`
+	Unset []string `json:"unset,omitempty"`
+	// Harness names the preset whose output and screens to expect, if any.
+	Harness string `json:"harness,omitempty"`
+}
+
+// Class is why an attempt failed. It matters only when no artifact was left.
+type Class string
+
+// The classes. The zero value is a failure with no known cause, or none.
+const (
+	Auth        Class = "auth"
+	RateLimited Class = "rate_limited"
+	Missing     Class = "missing"
+)
+
+// Report is what a client's output says about one attempt.
+type Report struct {
+	Usage state.Usage `json:"usage,omitzero"`
+	Class Class       `json:"class,omitempty"`
+	// RetryAt is when a rate limit ends, if the client said so.
+	RetryAt time.Time `json:"retry_at,omitzero"`
+	// LastWords is the agent's final message or error, plain and short.
+	LastWords string `json:"last_words,omitempty"`
+	// Denied describes each denied permission, with the setting that allows it.
+	Denied []string `json:"denied,omitempty"`
+}

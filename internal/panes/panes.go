@@ -1,0 +1,87 @@
+// Package panes runs agents: headless, in tmux or in Herdr, always under a
+// launcher that holds a lock while the agent lives.
+package panes
+
+import (
+	"context"
+	"time"
+
+	"apnea/internal/disk"
+	"apnea/internal/harness"
+	"apnea/internal/proc"
+	"apnea/internal/state"
+)
+
+// Host is what every back end needs.
+type Host struct {
+	// Dir holds the panes' records, locks and logs, under Folder.
+	Dir    *disk.Dir
+	Folder string
+	// Self is apnea's own executable, which is also the launcher.
+	Self string
+	Env  proc.Env
+}
+
+// Launch describes the agent that a pane is for.
+type Launch struct {
+	Role state.Role
+	// Dir is the agent's working directory.
+	Dir     string
+	Command harness.Command
+}
+
+// Activity is what a probe found.
+type Activity string
+
+// The activities. The last three are proof that no agent is at work.
+const (
+	Working Activity = "working"
+	Idle    Activity = "idle"
+	// Dialog is a question that only the user may answer.
+	Dialog Activity = "dialog"
+	// Unstarted is a pane that was opened, and never got its first prompt.
+	Unstarted Activity = "unstarted"
+	// Exited is an agent whose launcher recorded its end.
+	Exited Activity = "exited"
+	// Gone is an agent that vanished, or a pane that is no longer ours.
+	Gone Activity = "gone"
+)
+
+// Over reports whether the agent is provably not running.
+func (a Activity) Over() bool { return a == Unstarted || a == Exited || a == Gone }
+
+// Status is a pane at one moment.
+type Status struct {
+	Activity Activity
+	// IdleFor is how long an Idle agent has been so, also across processes.
+	IdleFor time.Duration
+	// Code is an Exited agent's exit status, and Stopped says that Close or a
+	// signal to the launcher ended it.
+	Code    int
+	Stopped bool
+	// Report is set for an Exited agent, with Usage.Millis as its lifetime. For
+	// an Idle one it holds what the screen says since the last prompt.
+	Report harness.Report
+	// Attach tells a person how to get to the pane; it is "" when headless.
+	Attach string
+}
+
+// Backend is one way to run agents. Every method works from any process, so a
+// new driver adopts the agents of one that was killed.
+type Backend interface {
+	// Open reserves a pane and starts no agent, so that the id can be saved
+	// first. It returns a *proc.MissingError for a program that is not there.
+	Open(ctx context.Context, l Launch) (state.Pane, error)
+	// Send starts the agent with its first prompt, or gives a live pane a
+	// further one. It types nothing into a dialog or a pane that is not ours.
+	Send(ctx context.Context, p state.Pane, prompt string) error
+	// Probe returns an error when it cannot tell, which is proof of nothing.
+	Probe(ctx context.Context, p state.Pane) (Status, error)
+	// Await returns nil as soon as the agent is over, or ctx's error.
+	Await(ctx context.Context, p state.Pane) error
+	// Tail returns the end of the agent's output as plain, readable text.
+	Tail(ctx context.Context, p state.Pane) (string, error)
+	// Close ends the agent's whole process group, waits for that, and removes
+	// the pane if it is provably ours. It can be repeated.
+	Close(ctx context.Context, p state.Pane) error
+}

@@ -1,0 +1,199 @@
+// Package proc starts every process that apnea runs: in a group of its own,
+// under a deadline, with bounded output and a typed exit error.
+package proc
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// Group says what becomes of a command's process group.
+type Group int
+
+const (
+	// Apart runs in its own group and is only ever sent TERM. It finishes even
+	// if apnea is killed, which suits git and jj: KILL would leave lock files.
+	Apart Group = iota
+	// Tethered runs in its own group, which is killed when the command exits
+	// and when apnea dies, however it dies.
+	Tethered
+	// Foreground is Tethered, and takes over the terminal on Stdin.
+	Foreground
+	// Shared stays in apnea's group, as an editor on the user's terminal must.
+	Shared
+	// Detached runs in a session of its own and outlives apnea.
+	Detached
+)
+
+const defaultGrace = 2 * time.Second
+
+// Cmd describes a process. A nil stream is /dev/null, an *os.File is handed
+// over as it is, and Stdout and Stderr may be the same writer.
+type Cmd struct {
+	Argv           []string
+	Dir            string
+	Env            Env
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Group          Group
+	// Timeout of zero means no deadline.
+	Timeout time.Duration
+	// Grace is the time from TERM to KILL; zero means two seconds.
+	Grace time.Duration
+	// Hold lists locked files that stay locked while the group lives, even if
+	// apnea is killed. Without a tether the command has them from fd 3 on.
+	Hold []*os.File
+}
+
+// ExitError is a process that ran and did not succeed.
+type ExitError struct {
+	Program string
+	// Code is the exit status, or 128 plus the signal, as a shell reports it.
+	Code     int
+	TimedOut bool
+	// Stderr is the clipped error output, where Output captured it.
+	Stderr string
+}
+
+func (e *ExitError) Error() string {
+	what := fmt.Sprintf("%s exited with status %d", e.Program, e.Code)
+	if e.TimedOut {
+		what = e.Program + " timed out"
+	}
+	if e.Stderr == "" {
+		return what
+	}
+	return what + ": " + e.Stderr
+}
+
+// Run starts the command and waits for it.
+func Run(ctx context.Context, c Cmd) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	p, err := Start(c)
+	if err != nil {
+		return err
+	}
+	return p.Wait(ctx)
+}
+
+// Output runs the command and returns its standard output, also on failure.
+// A Stdout that the caller set is left in place.
+func Output(ctx context.Context, c Cmd) ([]byte, error) {
+	var out bytes.Buffer
+	stderr := &Clip{Head: 2 << 10, Tail: 2 << 10}
+	if c.Stdout == nil {
+		c.Stdout = &out
+	}
+	if c.Stderr == nil {
+		c.Stderr = stderr
+	}
+	err := Run(ctx, c)
+	if exit, ok := errors.AsType[*ExitError](err); ok {
+		exit.Stderr = strings.TrimSpace(stderr.String())
+	}
+	return out.Bytes(), err
+}
+
+// Process is a started command.
+type Process struct {
+	spec   Cmd
+	cmd    *exec.Cmd
+	tether *tether
+}
+
+// Start starts the command. The caller must call Wait.
+func Start(c Cmd) (*Process, error) {
+	path, err := c.Env.Find(c.Dir, c.Argv[0])
+	if err != nil {
+		return nil, err
+	}
+	attr := &syscall.SysProcAttr{Setpgid: c.Group != Shared && c.Group != Detached, Setsid: c.Group == Detached}
+	p := &Process{spec: c, cmd: &exec.Cmd{
+		Path: path, Args: c.Argv, Dir: c.Dir, Env: append([]string{}, c.Env...),
+		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, ExtraFiles: c.Hold, SysProcAttr: attr,
+		// A daemon that left the group may hold the output pipe for ever.
+		WaitDelay: time.Second,
+	}}
+	if c.Group == Tethered || c.Group == Foreground {
+		if p.tether, err = startTether(c.Hold); err != nil {
+			return nil, err
+		}
+		attr.Pgid, attr.Foreground, p.cmd.ExtraFiles = p.tether.group(), c.Group == Foreground, nil
+		err = p.tether.start(p.cmd)
+	} else {
+		err = p.cmd.Start()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("start %s: %w", c.Argv[0], err)
+	}
+	return p, nil
+}
+
+// Pid is the command's process id.
+func (p *Process) Pid() int { return p.cmd.Process.Pid }
+
+// Wait waits for the command, and ends it at its deadline or when ctx is done.
+// It returns nil, an *ExitError, or the context's error.
+func (p *Process) Wait(ctx context.Context) error {
+	limited := ctx
+	if p.spec.Timeout > 0 {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, p.spec.Timeout)
+		defer cancel()
+	}
+	exited := make(chan struct{})
+	untouched := context.AfterFunc(limited, func() { p.end(exited) })
+	err := p.cmd.Wait()
+	cut := !untouched()
+	close(exited)
+	if p.tether != nil {
+		err = cmp.Or(err, p.tether.finish())
+	}
+	if cut && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if _, failed := errors.AsType[*exec.ExitError](err); failed || cut {
+		return &ExitError{Program: filepath.Base(p.spec.Argv[0]), Code: exitCode(p.cmd.ProcessState), TimedOut: cut}
+	}
+	if errors.Is(err, exec.ErrWaitDelay) {
+		return nil
+	}
+	return err
+}
+
+func (p *Process) end(exited <-chan struct{}) {
+	target := -p.Pid()
+	if p.tether != nil {
+		target = -p.tether.group()
+	} else if p.spec.Group == Shared {
+		target = p.Pid()
+	}
+	_ = syscall.Kill(target, syscall.SIGTERM)
+	if p.spec.Group == Apart {
+		return
+	}
+	select {
+	case <-exited:
+	case <-time.After(cmp.Or(p.spec.Grace, defaultGrace)):
+		_ = syscall.Kill(target, syscall.SIGKILL)
+	}
+}
+
+func exitCode(s *os.ProcessState) int {
+	if status, ok := s.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return s.ExitCode()
+}

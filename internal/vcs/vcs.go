@@ -1,0 +1,133 @@
+// Package vcs puts git and jj behind one interface. Trees and commits are git
+// object ids on both.
+package vcs
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"apnea/internal/state"
+)
+
+// Snapshot is the working copy at one moment.
+type Snapshot struct {
+	// Head is the commit that the next one builds on: "" before the first, and
+	// the parents joined by "+" where jj's @ is a merge.
+	Head     string
+	HeadTree string
+	// Tree holds every file that is not ignored, with .apnea as Head has it.
+	Tree string
+	// Working identifies jj's @, for Prepare.
+	Working string
+}
+
+// Change is one path that differs between two trees. Renames are two changes.
+type Change struct {
+	Path  string
+	Added bool
+}
+
+// Proposal asks for a commit of a snapshot.
+type Proposal struct {
+	Snapshot Snapshot
+	// Branch is the short name, such as apnea/slug.
+	Branch string
+	// Omit lists paths that the commit takes from Head, not the working copy.
+	Omit []string
+	// Message has no trailer yet.
+	Message string
+	Hooks   bool
+}
+
+// Prepared is a commit that is ready to be recorded, with its objects durable.
+type Prepared struct {
+	Anchor state.Anchor
+	// Message is the proposal's, as the commit-msg hook left it.
+	Message string
+	// Empty means that there is nothing to commit; no hook was run.
+	Empty bool
+	// HookChanged lists paths that a hook altered in the proposed commit's
+	// index. HooksRan tells the caller to look at the working copy again.
+	HookChanged []string
+	HooksRan    bool
+}
+
+// Landed is a commit on the run's branch.
+type Landed struct{ Commit, Tree string }
+
+// HookError is a git hook that refused the commit.
+type HookError struct {
+	// Hook is "pre-commit" or "commit-msg".
+	Hook   string
+	Output string
+}
+
+func (e *HookError) Error() string { return "the " + e.Hook + " hook refused the commit" }
+
+// ErrAbsent means that a recorded commit was provably never made, and that the
+// repository has moved on so that it no longer can be.
+var ErrAbsent = errors.New("the recorded commit is not in the history")
+
+// ErrUnknownTree means that a tree id is not, or no longer, in the repository.
+var ErrUnknownTree = errors.New("the tree is not in the repository")
+
+// Repo is a user's repository. What a user must mend is a *fault.Error.
+type Repo interface {
+	Backend() state.Backend
+
+	// Ready refuses an old program, a missing identity or a stale workspace.
+	Ready(ctx context.Context) error
+	// Branches lists the short names of branches or bookmarks under apnea/.
+	Branches(ctx context.Context) ([]string, error)
+	// Enter puts the working copy on the branch, making it at the present
+	// commit if it is missing. It can be repeated.
+	Enter(ctx context.Context, branch string) error
+
+	// Snapshot records the working copy without changing what the user sees.
+	// It refuses a conflict, a merge or rebase under way, an edit in a
+	// submodule, a nested repository, a file that jj skipped and, unless branch
+	// is "", a working copy that is not on that branch.
+	Snapshot(ctx context.Context, branch string) (Snapshot, error)
+	// Untracked lists at least every file that is neither ignored nor known to
+	// the repository, outside .apnea. It writes nothing, so it works where the
+	// repository is read-only. Two lists differ by the files made in between.
+	Untracked(ctx context.Context) ([]string, error)
+	// Changes compares two trees, outside .apnea.
+	Changes(ctx context.Context, from, to string) ([]Change, error)
+	// AddedBetween lists paths that any commit after base, up to head, added.
+	// Both are values of Snapshot.Head.
+	AddedBetween(ctx context.Context, base, head string) ([]string, error)
+	// Diff writes a patch between two trees, without .apnea and omit.
+	Diff(ctx context.Context, w io.Writer, from, to string, omit []string) error
+
+	// Prepare runs the hooks, and returns what to record. It moves no ref.
+	Prepare(ctx context.Context, p Proposal) (Prepared, error)
+	// Complete makes the recorded commit or recognises it, then brings the
+	// index and the branch up to date. It can be repeated after any crash.
+	// branch and omit are the proposal's.
+	Complete(ctx context.Context, intent state.Intent, branch string, omit []string) (Landed, error)
+
+	// TracksState reports whether .apnea/state.json is under version control.
+	TracksState(ctx context.Context) (bool, error)
+	// UntrackState drops what jj tracked by itself under .apnea, but for
+	// config.json. Nothing gets into git by itself, so there it does nothing.
+	UntrackState(ctx context.Context) error
+
+	// AddWorktree makes a worktree or workspace at dir for the branch, at the
+	// present commit, and leaves this checkout as it is. It can be repeated.
+	AddWorktree(ctx context.Context, dir, branch string) error
+	// Unsaved lists what removing this worktree would lose: changed paths
+	// outside .apnea, and commits that no branch holds.
+	Unsaved(ctx context.Context) ([]string, error)
+	// RemoveWorktree deletes the worktree at dir. It can be repeated.
+	RemoveWorktree(ctx context.Context, dir string) error
+
+	// Remote names the remote that a branch is pushed to.
+	Remote(ctx context.Context) (Remote, error)
+	// Push pushes the branch, never by force.
+	Push(ctx context.Context, remote, branch string) error
+}
+
+// Remote is a place to push to.
+type Remote struct{ Name, URL string }
