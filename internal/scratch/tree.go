@@ -1,0 +1,98 @@
+package scratch
+
+import (
+	"cmp"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"sort"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/format/index"
+	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/storage/filesystem"
+)
+
+// builder writes objects itself: go-git's Worktree.Add takes time that grows
+// with the square of the files, and its package brings SSH and HTTP along.
+type builder struct {
+	root    string
+	store   *filesystem.Storage
+	entries []*index.Entry
+}
+
+// tree stores a folder, and reports whether it holds any file.
+func (b *builder) tree(folder string) (plumbing.Hash, bool, error) {
+	children, err := os.ReadDir(filepath.Join(b.root, folder))
+	if err != nil {
+		return plumbing.ZeroHash, false, err
+	}
+	var tree object.Tree
+	for _, child := range children {
+		entry := object.TreeEntry{Name: child.Name(), Mode: filemode.Dir}
+		name, kept := path.Join(folder, child.Name()), true
+		switch {
+		case strings.EqualFold(child.Name(), ".git"):
+			continue
+		case child.IsDir():
+			entry.Hash, kept, err = b.tree(name)
+		case child.Type().IsRegular() || child.Type() == fs.ModeSymlink:
+			entry.Hash, entry.Mode, err = b.file(name, child)
+		default:
+			continue
+		}
+		if err != nil {
+			return plumbing.ZeroHash, false, err
+		}
+		if kept {
+			tree.Entries = append(tree.Entries, entry)
+		}
+	}
+	sort.Sort(object.TreeEntrySorter(tree.Entries))
+	hash, err := b.put(&tree)
+	return hash, len(tree.Entries) > 0, err
+}
+
+func (b *builder) file(name string, child fs.DirEntry) (plumbing.Hash, filemode.FileMode, error) {
+	info, err := child.Info()
+	if err != nil {
+		return plumbing.ZeroHash, filemode.Empty, err
+	}
+	mode, err := filemode.NewFromOSFileMode(info.Mode())
+	if err != nil {
+		return plumbing.ZeroHash, mode, err
+	}
+	blob := &plumbing.MemoryObject{}
+	blob.SetType(plumbing.BlobObject)
+	if err := copyContent(blob, filepath.Join(b.root, name), mode); err != nil {
+		return plumbing.ZeroHash, mode, err
+	}
+	hash, err := b.store.SetEncodedObject(blob)
+	b.entries = append(b.entries, &index.Entry{
+		Name: name, Hash: hash, Mode: mode, ModifiedAt: info.ModTime(), Size: uint32(info.Size()),
+	})
+	return hash, mode, err
+}
+
+func copyContent(w io.Writer, file string, mode filemode.FileMode) error {
+	if mode == filemode.Symlink {
+		target, err := os.Readlink(file)
+		_, werr := io.WriteString(w, target)
+		return cmp.Or(err, werr)
+	}
+	data, err := os.ReadFile(file)
+	_, werr := w.Write(data)
+	return cmp.Or(err, werr)
+}
+
+func (b *builder) put(o object.Object) (plumbing.Hash, error) {
+	encoded := b.store.NewEncodedObject()
+	if err := o.Encode(encoded); err != nil {
+		return plumbing.ZeroHash, err
+	}
+	return b.store.SetEncodedObject(encoded)
+}
