@@ -1,0 +1,83 @@
+package state
+
+// EventType names what a save did.
+type EventType string
+
+// The event types.
+const (
+	EventCreated    EventType = "created"
+	EventStarted    EventType = "started"
+	EventAdopted    EventType = "adopted"
+	EventOptions    EventType = "options"
+	EventDispatched EventType = "dispatched"
+	EventNudged     EventType = "nudged"
+	EventExtended   EventType = "extended"
+	EventEnded      EventType = "ended"
+	EventAccepted   EventType = "accepted"
+	EventVerified   EventType = "verified"
+	EventHeld       EventType = "held"
+	EventReopened   EventType = "reopened"
+	EventCommitting EventType = "committing"
+	EventCommitted  EventType = "committed"
+	EventApproved   EventType = "approved"
+	EventRejected   EventType = "rejected"
+	EventAmended    EventType = "amended"
+	EventGranted    EventType = "granted"
+	EventFinishing  EventType = "finishing"
+	EventNoted      EventType = "noted"
+	EventStopped    EventType = "needs_human"
+	EventAbandoned  EventType = "abandoned"
+)
+
+// Outcome is how a review or a verify came out.
+type Outcome string
+
+// The outcomes.
+const (
+	Approved        Outcome = "APPROVED"
+	ChangesRequired Outcome = "CHANGES_REQUIRED"
+	Passed          Outcome = "passed"
+	Failed          Outcome = "failed"
+)
+
+// Event is one line of a run's history. Phase and Round are those of the work
+// that it tells of; Step is the step that it led to.
+type Event struct {
+	// At is in Unix milliseconds. The store sets it, and Step.
+	At    int64     `json:"at"`
+	Type  EventType `json:"event"`
+	Step  Step      `json:"step"`
+	Phase int       `json:"phase"`
+	Round int       `json:"round"`
+
+	Kind    Kind    `json:"kind,omitempty"`
+	Agent   string  `json:"agent,omitempty"`
+	Outcome Outcome `json:"outcome,omitempty"`
+	// Code is why a turn ended or a driver stopped.
+	Code     string   `json:"code,omitempty"`
+	Task     string   `json:"task,omitempty"`
+	Artifact string   `json:"artifact,omitempty"`
+	Log      string   `json:"log,omitempty"`
+	Commit   string   `json:"commit,omitempty"`
+	Paths    []string `json:"paths,omitempty"`
+	// Text is the goal, a subject, nits, a reason or a note.
+	Text string `json:"text,omitempty"`
+	// Was is the goal that an amendment replaced.
+	Was   string `json:"was,omitempty"`
+	Usage Usage  `json:"usage,omitzero"`
+	// By is "person" for a person's decision.
+	By string `json:"by,omitempty"`
+}
+
+const person = "person"
+
+func (r *Run) event(t EventType) Event {
+	return Event{Type: t, Phase: r.Phase, Round: r.Round(r.Current())}
+}
+
+// Tell makes an event that no transition belongs to.
+func (r *Run) Tell(t EventType, code, text string) Event {
+	e := r.event(t)
+	e.Code, e.Text = code, text
+	return e
+}
