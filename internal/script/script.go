@@ -10,8 +10,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// maxBlock bounds the parser's recursion as well as the text.
-const maxBlock = 512 << 10
+// maxBrackets bounds the parser's recursion.
+const maxBlock, maxBrackets = 512 << 10, 20_000
 
 // ErrEmpty is a block with nothing to run.
 var ErrEmpty = errors.New("it holds no command")
@@ -25,6 +25,9 @@ func Check(block string) error {
 func parse(block string) (*syntax.File, error) {
 	if len(block) > maxBlock {
 		return nil, errors.New("it is longer than the limit of 512 KiB")
+	}
+	if strings.Count(block, "(")+strings.Count(block, "{") > maxBrackets {
+		return nil, fmt.Errorf("it has more than the limit of %d brackets", maxBrackets)
 	}
 	if strings.ContainsRune(block, 0) {
 		return nil, errors.New("it holds a NUL byte")
