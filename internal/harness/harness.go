@@ -48,6 +48,12 @@ type Command struct {
 	Unset []string `json:"unset,omitempty"`
 	// Harness names the preset whose output and screens to expect, if any.
 	Harness string `json:"harness,omitempty"`
+	// PromptArgs, when set, go between Argv and an interactive agent's first
+	// prompt, which otherwise has to be pasted.
+	PromptArgs []string `json:"prompt_args,omitzero"`
+	// Advice follows the first prompt: what this client must know to get by with
+	// its permissions.
+	Advice string `json:"advice,omitempty"`
 }
 
 // Class is why an attempt failed. It matters only when no artifact was left.

@@ -1,0 +1,68 @@
+package harness
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// errorLines is how far from the end of plain output an error is looked for.
+// Further up, such words are more likely the subject of the agent's work.
+const errorLines = 8
+
+func pattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?im)` + expr) })
+}
+
+var (
+	loginWords = pattern(`not (logged|signed) in|(run|use) \W?(/|\w+ )login|(log|sign) ?in again|failed to authenticate|` +
+		`authentication[_ ](error|failed|required)|(invalid|incorrect|missing|no)[_ ](x-)?api[_ -]key|api key (is )?(not valid|invalid|missing)|` +
+		`token (has )?(expired|been revoked)|set an auth method|invalid auth method|missing environment variable|` +
+		`\b401 unauthorized|(^|\b(status|error|code|http)\W{1,4})40[12]\b[^.]`)
+	creditWords = pattern(`credit balance is too low|insufficient[_ ](quota|credits?|balance|funds)|out of credits?|` +
+		`exceeded your current quota|quota exceeded\. check your plan|payment required`)
+	limitWords = pattern(`(rate|usage|session|weekly|daily|hour)[_ -]limit(s? (was |has been |is )?(reached|exceeded|hit)|_error|_exceeded|ed\b)|` +
+		`(hit|reached|exceeded) (your|the|a) [\w -]{0,30}limit|limit reached|too many requests|resource[_ ]exhausted|exhausted your|` +
+		`quota exceeded|overloaded_error|rate[ -]limit.{0,80}(try again|retry|resets)|\bretry-after: ?\d|` +
+		`(^|\b(status|error|code|http|rejected)\W{1,4})[45]29\b`)
+	// otherLimits are limits that waiting does not lift.
+	otherLimits = pattern(`(context|token|turn|recursion|size|length|memory|time|step|output)( window)? limit`)
+)
+
+// classify reads a client's error. status is the HTTP status, where known.
+func classify(message string, status int, now time.Time) (Class, time.Time) {
+	// Most attempts succeed, and should not pay for compiling the patterns.
+	if status == 0 && !mentions(message, "40", "29", "limit", "log", "sign", "auth", "key", "token", "credit",
+		"insufficient", "quota", "payment", "many", "exhaust", "overload", "retry", "missing") {
+		return "", time.Time{}
+	}
+	at, broke := retryTime(message, now), creditWords().MatchString(message)
+	switch {
+	case status == 401, status == 402, broke && at.IsZero():
+		return Auth, time.Time{}
+	case status == 429, status == 529, broke, limitWords().MatchString(otherLimits().ReplaceAllString(message, "")):
+		return RateLimited, at
+	case loginWords().MatchString(message):
+		return Auth, time.Time{}
+	}
+	return "", time.Time{}
+}
+
+// mentions ignores letter case; the phrases are in lower case.
+func mentions(s string, phrases ...string) bool {
+	s = strings.ToLower(s)
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(s, phrase) })
+}
+
+// lastLines returns the last n lines that are not blank, trimmed.
+func lastLines(s string, n int) string {
+	var lines []string
+	for line := range strings.Lines(s) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return strings.Join(lines[max(0, len(lines)-n):], "\n")
+}

@@ -1,0 +1,49 @@
+package harness
+
+import (
+	"strings"
+	"time"
+
+	"apnea/internal/text"
+)
+
+// footLines is the part of a screen where clients put their state and their
+// questions. The transcript above it may quote anything.
+const footLines = 14
+
+// Screen is what an interactive agent shows.
+type Screen struct {
+	// Harness is the preset that drew it, or "" for any other program.
+	Harness, Text string
+}
+
+// Busy reports whether the client says that it is at work.
+func (s Screen) Busy() bool { return mentions(lastLines(s.Text, footLines), find(s.Harness).busy...) }
+
+// Asks reports whether a question is open that Enter might answer.
+func (s Screen) Asks() bool {
+	foot := lastLines(s.Text, footLines)
+	return mentions(foot, find(s.Harness).asks...) ||
+		mentions(foot, "trust this folder", "do you trust the", "do you want to proceed?", "permission required") ||
+		mentions(lastLines(foot, 1), "y/n", "yes/no", "(y)es", "password:", "press enter")
+}
+
+// Report classifies the lines that were not yet on an earlier screen. The time
+// is when they appeared.
+func (s Screen) Report(earlier string, at time.Time) Report {
+	old := map[string]int{}
+	for line := range strings.Lines(earlier) {
+		old[strings.TrimSpace(line)]++
+	}
+	var fresh []string
+	for line := range strings.Lines(s.Text) {
+		line = strings.TrimSpace(line)
+		if old[line]--; old[line] < 0 {
+			fresh = append(fresh, line)
+		}
+	}
+	words := lastLines(strings.Join(fresh, "\n"), footLines)
+	report := Report{LastWords: text.Tail(words)}
+	report.Class, report.RetryAt = classify(words, 0, at)
+	return report
+}
