@@ -1,12 +1,11 @@
 package artifact
 
 import (
+	"apnea/internal/script"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-
-	"apnea/internal/script"
 )
 
 // findChecks returns a package's verify blocks.

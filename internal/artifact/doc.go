@@ -3,13 +3,12 @@
 package artifact
 
 import (
+	"apnea/internal/state"
+	"apnea/internal/text"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
-
-	"apnea/internal/state"
-	"apnea/internal/text"
 )
 
 // Verdict is a review's decision.

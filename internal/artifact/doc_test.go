@@ -1,15 +1,14 @@
 package artifact_test
 
 import (
+	"apnea/internal/artifact"
+	"apnea/internal/state"
+	"apnea/internal/text"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"apnea/internal/artifact"
-	"apnea/internal/state"
-	"apnea/internal/text"
 )
 
 const checks = "```sh verify\ntrue\n```"
@@ -122,8 +121,8 @@ func TestPhases(t *testing.T) {
 	for body, want := range map[string]int{
 		"Just do it.": 0,
 		"## Phase 1: a\n### Phase 1 risks\n## **phase 2** b\n```\n## Phase 3\n```\nPhase 4": 2,
-		"# Phase 0\n# Phase 1":   2,
-		"## Phase 3\n## Phase 4": 4,
+		"# Phase 0\n# Phase 1":                            2,
+		"## Phase 3\n## Phase 4":                          4,
 		"## Phases\n## Phase 2027 outlook\n## 1. Phase 1": 1,
 	} {
 		assert.Equal(t, want, parse(t, state.KindPlan, done("", body)).Phases, body)

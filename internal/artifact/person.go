@@ -1,10 +1,9 @@
 package artifact
 
 import (
+	"apnea/internal/state"
 	"cmp"
 	"strings"
-
-	"apnea/internal/state"
 )
 
 const personFront = "---\nstatus: done\nauthor: person\n"

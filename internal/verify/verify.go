@@ -2,6 +2,10 @@
 package verify
 
 import (
+	"apnea/internal/fault"
+	"apnea/internal/proc"
+	"apnea/internal/script"
+	"apnea/internal/text"
 	"context"
 	"errors"
 	"fmt"
@@ -9,11 +13,6 @@ import (
 	"os"
 	"strings"
 	"time"
-
-	"apnea/internal/fault"
-	"apnea/internal/proc"
-	"apnea/internal/script"
-	"apnea/internal/text"
 )
 
 // Job is a list of blocks and where to run them.
