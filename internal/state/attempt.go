@@ -10,6 +10,7 @@ import (
 type Attempt struct {
 	Task  string `json:"task,omitempty"`
 	Agent string `json:"agent,omitempty"`
+	Mode  Mode   `json:"mode,omitempty"`
 	// Notes and Note are the once-only texts that a redelivery repeats.
 	Notes []int  `json:"notes,omitempty"`
 	Note  string `json:"note,omitempty"`

@@ -95,14 +95,17 @@ func (r *Run) capped(k Kind, roundCap int) error {
 // Handover is how a turn goes out.
 type Handover struct {
 	Task, Agent string
+	Mode        Mode
 	// Pane is zero for manual delivery. Fingerprint is set for a pane that
 	// stays open after the turn.
 	Pane        Pane
 	Fingerprint string
 	Now         time.Time
 	Timeout     time.Duration
-	// Tree is the working copy that a reviewer is given.
-	Tree Tree
+	// Tree is the working copy that a reviewer is given, and Secrets the files
+	// that were kept out of its diff.
+	Tree    Tree
+	Secrets []string
 	// Notes are the ids of the once-only notes in the task, and Note is the
 	// dispatch's own.
 	Notes []int
@@ -113,7 +116,7 @@ type Handover struct {
 
 // Dispatch records an admitted turn.
 func (r *Run) Dispatch(t Turn, h Handover) Event {
-	attempt := Attempt{Task: h.Task, Agent: h.Agent, Notes: h.Notes, Note: h.Note}
+	attempt := Attempt{Task: h.Task, Agent: h.Agent, Mode: h.Mode, Notes: h.Notes, Note: h.Note}
 	if h.Correction {
 		attempt.Corrections = r.Facts.Attempt.Corrections + 1
 	}
@@ -134,6 +137,7 @@ func (r *Run) Dispatch(t Turn, h Handover) Event {
 	r.Pinned = ""
 	if t.Kind.IsReview() {
 		r.pin(h.Tree, t.Kind)
+		r.Facts.Phase.Secrets = union(r.Facts.Phase.Secrets, h.Secrets)
 	}
 	if t.Kind == KindCode {
 		r.Facts.Phase.Exposed = true

@@ -53,7 +53,9 @@ type PhaseFacts struct {
 	Verified Verified `json:"verified,omitzero"`
 	// Reopened says that the tree changed after its approval.
 	Reopened bool `json:"reopened,omitempty"`
-	// Allowed lists the secret files that a person chose to commit.
+	// Secrets lists every file that was kept out of a review's diff, and Allowed
+	// those that a person chose to commit.
+	Secrets []string `json:"secrets,omitempty"`
 	Allowed []string `json:"allowed,omitempty"`
 	// Omit lists what the pending commit leaves out.
 	Omit []string `json:"omit,omitempty"`

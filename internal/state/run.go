@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"path"
 	"strings"
 )
@@ -99,6 +100,9 @@ func (r *Run) Dir() string {
 	return path.Join(Folder, "runs", r.ID)
 }
 
+// Key identifies the run to its agents and its side files.
+func (r *Run) Key() string { return cmp.Or(r.ID, "flat:"+r.Slug) }
+
 // Gate is the key under which a kind's rounds are counted in this phase.
 func (r *Run) Gate(k Kind) string {
 	switch k {
@@ -150,6 +154,10 @@ type Seed struct {
 	Options        Options
 	// Dirty holds the stamp of each file that is to stay out of the commits.
 	Dirty map[string]string
+	// Plan is the user's own plan, if there is one.
+	Plan *Result
+	// Solo makes the run one coder turn on the goal, with no plan or package.
+	Solo bool
 }
 
 // Start makes a run. It is still Starting: the intent is saved before the
@@ -162,6 +170,12 @@ func Start(s Seed) (*Run, Event) {
 	}
 	for file, stamp := range s.Dirty {
 		r.hold(file, Dirty, stamp)
+	}
+	if s.Plan != nil {
+		r.takePlan(*s.Plan)
+	}
+	if s.Solo {
+		r.Step = Coding
 	}
 	return r, r.event(EventCreated)
 }

@@ -1,0 +1,132 @@
+package artifact
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"apnea/internal/state"
+)
+
+// Task is everything that an agent is told for one turn. Paths are relative to
+// Root, and a field that does not apply is empty.
+type Task struct {
+	Kind                     state.Kind
+	Root, File, Brief, Write string
+	Goal                     string
+	Phase, Phases, Round     int
+	Notes                    []string
+	Commits                  []state.Commit
+	// Verify is the command line that runs the phase's checks.
+	Verify string
+
+	// Plan, Package and Result are the work so far.
+	Plan, Package, Result string
+	// Previous is the version that a rework replaces.
+	Previous string
+	// Review, FailedLog and Amendment are what a rework answers. For a
+	// reviewer, Review holds the earlier findings.
+	Review, FailedLog, Amendment string
+	Replanned                    bool
+
+	// Diff is the phase's change, and Since the part after the last review.
+	Diff, Since, VerifyLog      string
+	DiffEmpty, Reopened         bool
+	Own, Overlap, Made, Secrets []string
+
+	// Setback is why the last attempt at this turn failed, and Rejected what it
+	// left behind.
+	Setback, Rejected string
+}
+
+// Prompt is the short text that points an agent to its task.
+func (t Task) Prompt() string {
+	return fmt.Sprintf("You are the %s in an apnea run. Read your brief, %s and then do the task in %s\n"+
+		"Your turn counts only once you have written %s",
+		t.Kind.Role(), t.abs(t.Brief), t.abs(t.File), t.abs(t.Write))
+}
+
+func (t Task) abs(file string) string { return filepath.Join(t.Root, file) }
+
+// Text is the task file.
+func (t Task) Text() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "# %s\n\nRole: %s. Round %d. The repository is `%s`, and your brief is `%s`.\n",
+		t.title(), t.Kind.Role(), t.Round, t.Root, t.abs(t.Brief))
+	section := func(heading string, paragraphs ...string) {
+		if len(paragraphs) > 0 {
+			fmt.Fprintf(&b, "\n## %s\n\n%s\n", heading, strings.Join(paragraphs, "\n\n"))
+		}
+	}
+	section("Goal", t.Goal)
+	section("Notes from the user, which come before the plan and the package", t.Notes...)
+	section("The last attempt at this task", t.setback()...)
+	section("What to do", t.instructions()...)
+	section("What to read", t.reading()...)
+	section("Phases already committed", t.committed()...)
+	section("Files outside the phase", t.outside()...)
+	section("What to write",
+		fmt.Sprintf("Write `%s`. If you can, write it under another name in the same folder and rename it; otherwise write it in one go. "+
+			"It begins with front matter, as in this example:", t.abs(t.Write)),
+		"````markdown\n"+Example(t.Kind)+"````",
+		t.keys()+"If you need the user's answer to go on, set `status: blocked` and put the question in the body.")
+	return b.String()
+}
+
+func (t Task) title() string {
+	phase := fmt.Sprintf("phase %d", t.Phase)
+	if t.Phases >= t.Phase {
+		phase += fmt.Sprintf(" of %d", t.Phases)
+	}
+	switch t.Kind {
+	case state.KindPlan:
+		return "Write the plan"
+	case state.KindPlanReview:
+		return "Review the plan"
+	case state.KindPackage:
+		return "Write the package for " + phase
+	case state.KindCode:
+		return "Build " + phase
+	case state.KindCodeReview:
+		return "Review the code of " + phase
+	default:
+		return "Describe the pull request"
+	}
+}
+
+// Example is an artifact of this kind that is accepted.
+func Example(kind state.Kind) string {
+	const open = "---\nstatus: done\n"
+	switch kind {
+	case state.KindPlan:
+		return open + "phases: 2\n---\nThe approach.\n\n## Phase 1: what it achieves\n\n## Phase 2: what it achieves\n"
+	case state.KindPackage:
+		return open + "title: the commit's subject\nlast: false\n---\n## Outcome\n\n## Changes\n\n## Acceptance\n\n## Out of scope\n\n" +
+			"## Verify commands\n\n```sh verify\nmake test\n```\n"
+	case state.KindPlanReview:
+		return open + "verdict: CHANGES_REQUIRED\nnits: optional remarks\n---\n1. A blocking finding.\n"
+	case state.KindCodeReview:
+		return open + "verdict: CHANGES_REQUIRED\nrework: code\nnits: optional remarks\n---\n1. A blocking finding.\n"
+	case state.KindCode:
+		return open + "---\nWhat changed, and what was run.\n"
+	default:
+		return open + "---\n# The pull request's title\n\nWhat changed, why, and how it was checked.\n"
+	}
+}
+
+func (t Task) keys() string {
+	switch t.Kind {
+	case state.KindPlan:
+		return "`phases` counts every phase, committed ones included. "
+	case state.KindPackage:
+		return "`last` is `true` if no phase follows this one, and `false` otherwise. "
+	case state.KindPlanReview:
+		return "`verdict` is `APPROVED` or `CHANGES_REQUIRED`. "
+	case state.KindCodeReview:
+		return "`verdict` is `APPROVED` or `CHANGES_REQUIRED`. With the latter, `rework` is `code` or `phase_package`. "
+	case state.KindCode:
+		return "Add `include: [path, path]` for files that the checks create and the commit needs. "
+	default:
+		return ""
+	}
+}

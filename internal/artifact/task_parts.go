@@ -1,0 +1,105 @@
+package artifact
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"apnea/internal/state"
+)
+
+// lines collects the parts of a section that apply.
+type lines []string
+
+func (l *lines) when(applies bool, format string, args ...any) {
+	if applies {
+		*l = append(*l, fmt.Sprintf(format, args...))
+	}
+}
+
+// list makes the parts one Markdown list.
+func (l lines) list() []string {
+	if len(l) == 0 {
+		return nil
+	}
+	return []string{"- " + strings.Join(l, "\n- ")}
+}
+
+func (t Task) setback() []string {
+	var l lines
+	l.when(t.Setback != "", "%s", t.Setback)
+	l.when(t.Rejected != "", "What it wrote is kept as `%s`.", t.abs(t.Rejected))
+	l.when(t.Setback != "" && t.Kind == state.KindCode, "Its edits are still in the tree; go on from them.")
+	return l
+}
+
+func (t Task) instructions() []string {
+	var l lines
+	reviewing := t.Kind.IsReview()
+	l.when(t.Kind == state.KindPlan, "Plan the goal as a short series of small phases.")
+	l.when(t.Kind == state.KindPlan && t.Phase > 1, "The phases before phase %d are committed. Keep them as they are, and revise only what follows.", t.Phase)
+	l.when(t.Kind == state.KindPlanReview, "Decide whether the plan achieves the goal and can be built as it stands.")
+	l.when(t.Kind == state.KindPackage, "Turn phase %d of the plan into a package that a coder can build from alone, with its checks.", t.Phase)
+	l.when(t.Kind == state.KindCode && t.Package == "", "Make the change that the goal asks for, and test it.")
+	l.when(t.Kind == state.KindCode && t.Package != "", "Make the change that the package describes. Run `%s` until it passes. Do not commit.", t.Verify)
+	l.when(t.Kind == state.KindCodeReview, "Decide whether the change does what the package asks and is fit to commit.")
+	l.when(t.Kind == state.KindPR, "Describe the committed work as a pull request.")
+	l.when(t.Kind.Role() != state.Coder, "Change no file other than your artifact.")
+	l.when(t.Amendment != "", "The user asks for this change:\n\n%s", t.Amendment)
+	l.when(t.Replanned, "The plan was revised after this phase began. Bring the package into line with it; code already written stays in the tree.")
+	l.when(t.FailedLog != "", "This is rework: the checks failed. Find the cause in `%s`, and mend it.", t.abs(t.FailedLog))
+	l.when(t.Review != "" && !reviewing, "Settle every blocking finding in `%s` that is still open.", t.abs(t.Review))
+	l.when(t.Previous != "" && t.Kind != state.KindCode, "Write the whole document again. It must differ from the previous version.")
+	l.when(t.DiffEmpty, "The diff is empty: this phase changed nothing. Approve only if the package needs no change.")
+	l.when(t.Reopened, "The tree changed after it was approved, so it needs a new review.")
+	return l
+}
+
+func (t Task) reading() []string {
+	var l lines
+	read := func(file, what string) { l.when(file != "", "`%s`: %s", t.abs(file), what) }
+	read(t.Package, "the phase's package")
+	read(t.Diff, "the whole change of this phase")
+	read(t.Since, "what changed since the last review")
+	read(t.VerifyLog, "the output of the checks")
+	read(t.FailedLog, "the failure to mend")
+	read(t.Review, "the latest review's findings")
+	read(t.Previous, "the previous version of your artifact")
+	read(t.Result, "the coder's account of its work")
+	read(t.Plan, "the plan")
+	l.when(t.Kind == state.KindCodeReview && t.VerifyLog == "", "The checks have not run in this round yet; apnea runs them before it commits.")
+	l.when(len(l) == 0, "The repository's code and its own instructions.")
+	return l.list()
+}
+
+func (t Task) committed() []string {
+	var l lines
+	for _, c := range t.Commits {
+		l.when(c.ID != "", "Phase %d, %.12s: %s", c.Phase, c.ID, c.Subject)
+		l.when(c.ID == "", "Phase %d needed no commit of its own", c.Phase)
+	}
+	return l.list()
+}
+
+func (t Task) outside() []string {
+	var l lines
+	l.when(len(t.Own) > 0, "The user's own uncommitted work, to be left alone: %s", names(t.Own))
+	l.when(len(t.Overlap) > 0, "The user's own uncommitted work, which the coder also changed; the diff shows both: %s", names(t.Overlap))
+	l.when(len(t.Made) > 0, "Made by the checks, and left out of the commit: %s", names(t.Made))
+	l.when(len(t.Secrets) > 0, "Seemingly secret, and kept out of the diff until the user decides; do not read them: %s", names(t.Secrets))
+	return l.list()
+}
+
+// names quotes file names, so that an odd one cannot pass for an instruction.
+func names(files []string) string {
+	const most = 50
+	quoted := slices.Clone(files[:min(len(files), most)])
+	for i, file := range quoted {
+		quoted[i] = strconv.Quote(file)
+	}
+	if len(files) > most {
+		quoted = append(quoted, fmt.Sprintf("and %d more", len(files)-most))
+	}
+	return strings.Join(quoted, ", ")
+}

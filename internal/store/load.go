@@ -1,0 +1,118 @@
+package store
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"path"
+
+	"apnea/internal/fault"
+	"apnea/internal/state"
+	"apnea/internal/text"
+)
+
+// Saved is a run, and the bytes on disk that it was read from or written to.
+type Saved struct {
+	Run          *state.Run
+	state, facts []byte
+}
+
+// factsFile holds the facts for the newest state and for the one before it.
+// It is renamed into place ahead of state.json, so whichever state a crash
+// leaves, its own facts are there: the two change as one.
+type factsFile struct {
+	Version int          `json:"version"`
+	Run     string       `json:"run"`
+	States  []factsEntry `json:"states"`
+}
+
+type factsEntry struct {
+	State string          `json:"state"`
+	Facts json.RawMessage `json:"facts"`
+}
+
+const sideVersion = 1
+
+func factsPath(r *state.Run) string { return path.Join(r.Dir(), "facts.json") }
+
+// Hash returns the SHA-256 of its parts, in hex.
+func Hash(parts ...[]byte) string {
+	sum := sha256.New()
+	for _, part := range parts {
+		sum.Write(part)
+	}
+	return hex.EncodeToString(sum.Sum(nil))
+}
+
+// revision names a state together with its facts.
+func (s *Saved) revision() string { return Hash(s.state, s.facts)[:16] }
+
+// Load reads a state file, StateFile or a past run's, with no lock. It returns
+// nil if there is none.
+func (s *Store) Load(file string) (*Saved, error) {
+	var previous []byte
+	for {
+		data, err := s.Read(file)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		run, err := state.Decode([]byte(text.Decode(data)))
+		if err != nil {
+			return nil, err
+		}
+		saved := &Saved{Run: run, state: data, facts: []byte("{}")}
+		matched, err := s.loadFacts(saved)
+		// With no match, either a writer got ahead of this reader, or another
+		// program rewrote the state and the newest facts are the best there are.
+		if err != nil || matched || bytes.Equal(data, previous) {
+			return saved, err
+		}
+		previous = data
+	}
+}
+
+func (s *Store) loadFacts(saved *Saved) (matched bool, err error) {
+	var file factsFile
+	name := factsPath(saved.Run)
+	if err := s.readSide(name, &file, &file.Version); err != nil || file.Run != saved.Run.Key() || len(file.States) == 0 {
+		return true, err
+	}
+	saved.facts = file.States[0].Facts
+	hash := Hash(saved.state)
+	for _, entry := range file.States {
+		if entry.State == hash {
+			saved.facts, matched = entry.Facts, true
+			break
+		}
+	}
+	return matched, damaged(name, json.Unmarshal(saved.facts, &saved.Run.Facts))
+}
+
+// readSide decodes a side file of apnea's own, and leaves a missing one zero.
+func (s *Store) readSide(file string, into any, version *int) error {
+	data, err := s.Read(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	err = json.Unmarshal(data, into)
+	if *version > sideVersion {
+		return fault.New(state.InvalidState, "%s is newer than this apnea reads: upgrade apnea", file).With(fault.Details{File: file})
+	}
+	return damaged(file, err)
+}
+
+func damaged(file string, cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return fault.New(state.InvalidState, "%s is damaged (%v); restore it, or abandon the run", file, cause).With(fault.Details{File: file})
+}
