@@ -103,3 +103,12 @@ type Run struct {
 
 // Rating is the person's, or else that of the checks.
 func (r *Run) Rating() Rating { return cmp.Or(r.Human, r.Auto) }
+
+// Findings is why a run has the automatic rating that it has.
+type Findings struct {
+	// Unloaded says why a run did not load.
+	Unloaded string   `json:"unloaded,omitempty"`
+	Failed   []string `json:"failed_checks,omitempty"`
+	// Ignored lists test files whose changes were undone before grading.
+	Ignored []string `json:"ignored_tests,omitempty"`
+}

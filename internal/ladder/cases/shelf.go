@@ -1,0 +1,178 @@
+package cases
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"apnea/internal/disk"
+	"apnea/internal/fault"
+	"apnea/internal/ladder/files"
+	"apnea/internal/ladder/rules"
+	"apnea/internal/text"
+)
+
+// The parts of a case's folder.
+const (
+	specFile     = "case.json"
+	promptFile   = "prompt.md"
+	solutionFile = "solution.patch"
+	workspaceDir = "workspace"
+	hiddenDir    = "hidden"
+)
+
+// Shelf is a store's folder of cases.
+type Shelf struct {
+	Dir string
+	// History holds the commits that cases name as their base.
+	History *History
+}
+
+// Case is one variant of a case, ready to be run.
+type Case struct {
+	rules.Pin
+	Dir string
+	Task
+	Grading
+	// Base is a full commit id, or "" where workspace/ has the starting files.
+	Base string
+	// Variants lists this variant and its siblings.
+	Variants []string
+	spec     Spec
+	history  *History
+}
+
+func (s Shelf) folder(pin rules.Pin) (string, error) {
+	for _, name := range []string{pin.Slug, pin.Version} {
+		if name == "" || name[0] == '.' || strings.ContainsFunc(name, func(r rune) bool { return r == '/' || unicode.IsControl(r) }) {
+			return "", fault.New(NoCase, "%q cannot be a case's slug or version, which are the names of folders", name)
+		}
+	}
+	return filepath.Join(s.Dir, pin.Slug, pin.Version), nil
+}
+
+// Load reads a case. With no variant named, it takes base or else the first.
+func (s Shelf) Load(ctx context.Context, pin rules.Pin) (*Case, error) {
+	dir, err := s.folder(pin)
+	if err != nil {
+		return nil, err
+	}
+	c := &Case{Pin: pin, Dir: dir, history: s.History}
+	data, err := disk.ReadFile(filepath.Join(dir, specFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fault.New(NoCase, "there is no case %s@%s: %s is missing", pin.Slug, pin.Version, filepath.Join(dir, specFile)).
+			Try("apnea ladder case list")
+	} else if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(files.Strict(data, &c.spec), c.spec.normalize()); err != nil {
+		return nil, c.bad(specFile, err)
+	}
+	if err := c.resolve(); err != nil {
+		return nil, err
+	}
+	if c.Base = c.spec.Base; c.Base != "" && !isCommitID(c.Base) {
+		c.Base, err = s.History.Resolve(ctx, c.Base)
+	}
+	return c, err
+}
+
+func (c *Case) bad(file string, err error) error {
+	file = filepath.Join(c.Dir, file)
+	return fault.New(BadCase, "%s: %v", file, err).With(fault.Details{File: file})
+}
+
+func (c *Case) resolve() error {
+	c.Variants = slices.Sorted(maps.Keys(c.spec.Variants))
+	if c.Variant == "" {
+		c.Variant = c.Variants[max(0, slices.Index(c.Variants, rules.BaseVariant))]
+	}
+	variant, found := c.spec.Variants[c.Variant]
+	if !found {
+		return fault.New(NoCase, "case %s@%s has no variant %q; it has %s", c.Slug, c.Version, c.Variant, text.List(c.Variants))
+	}
+	prompt, err := disk.ReadFile(filepath.Join(c.Dir, promptFile))
+	goal := strings.TrimSpace(text.Decode(prompt))
+	if goal == "" && (err == nil || errors.Is(err, fs.ErrNotExist)) {
+		err = errors.New("it is missing or empty; write the goal in it")
+	}
+	if err != nil {
+		return c.bad(promptFile, err)
+	}
+	c.Task = Task{
+		Prompt: strings.TrimSpace(goal + "\n\n" + variant.Prompt), Setup: c.spec.Setup, Workflow: c.spec.Workflow,
+		Timeout: cmp.Or(time.Duration(c.spec.TimeoutMS)*time.Millisecond, defaultTimeout),
+	}
+	c.Grading = c.spec.Grading
+	c.Checks = slices.Concat(c.Checks, variant.Checks)
+	return nil
+}
+
+// Start is the files that a climber begins with.
+func (c *Case) Start(ctx context.Context) files.Tree {
+	if c.Base != "" {
+		return c.history.Tree(ctx, c.Base, nil)
+	}
+	return files.Folder(filepath.Join(c.Dir, workspaceDir))
+}
+
+// Hidden is the files that go over a result before it is graded.
+func (c *Case) Hidden() files.Tree { return files.Folder(filepath.Join(c.Dir, hiddenDir)) }
+
+// Solution returns the path of the known solution, and its size, or 0 if there
+// is none.
+func (c *Case) Solution() (string, int64) {
+	file := filepath.Join(c.Dir, solutionFile)
+	if info, err := os.Stat(file); err == nil {
+		return file, info.Size()
+	}
+	return file, 0
+}
+
+// Slugs lists the cases.
+func (s Shelf) Slugs() []string { return subfolders(s.Dir) }
+
+// Versions lists a case's versions, oldest first: v2 comes before v10.
+func (s Shelf) Versions(slug string) []string {
+	numbers := func(version string) (list []int) {
+		for digits := range strings.FieldsFuncSeq(version, func(r rune) bool { return r < '0' || r > '9' }) {
+			n, _ := strconv.Atoi(digits)
+			list = append(list, n)
+		}
+		return list
+	}
+	versions := subfolders(filepath.Join(s.Dir, slug))
+	slices.SortStableFunc(versions, func(a, b string) int { return slices.Compare(numbers(a), numbers(b)) })
+	return versions
+}
+
+// Find is Load for a pin that may lack its version, and then takes the latest.
+func (s Shelf) Find(ctx context.Context, pin rules.Pin) (*Case, error) {
+	if pin.Version == "" {
+		versions := s.Versions(pin.Slug)
+		if len(versions) == 0 {
+			return nil, fault.New(NoCase, "there is no case %q in %s", pin.Slug, s.Dir).Try("apnea ladder case list")
+		}
+		pin.Version = versions[len(versions)-1]
+	}
+	return s.Load(ctx, pin)
+}
+
+func subfolders(dir string) (names []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if !entry.Type().IsRegular() && entry.Name()[0] != '.' {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}

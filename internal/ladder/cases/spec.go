@@ -1,0 +1,113 @@
+// Package cases reads, makes and identifies the test cases that rungs point to.
+package cases
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"time"
+
+	"apnea/internal/fault"
+	"apnea/internal/ladder/rules"
+)
+
+// Refusals.
+const (
+	NoCase  fault.Code = "no_case"
+	BadCase fault.Code = "bad_case"
+)
+
+// Workflow is how a climber works on a case.
+type Workflow string
+
+// The workflows.
+const (
+	// Code is one coder turn.
+	Code Workflow = "code"
+	// Full is the whole loop, with the climber in each role.
+	Full Workflow = "full"
+)
+
+const defaultTimeout, maxTimeout = 45 * time.Minute, 7 * 24 * time.Hour
+
+// Spec is case.json.
+type Spec struct {
+	Base string `json:"base,omitempty"`
+	// Commit records where the case came from, and has no other effect.
+	Commit    string   `json:"commit,omitempty"`
+	Setup     string   `json:"setup,omitempty"`
+	Workflow  Workflow `json:"workflow,omitempty"`
+	TimeoutMS int64    `json:"timeout_ms,omitempty"`
+	Grading
+	Variants map[string]Variant `json:"variants"`
+}
+
+// Variant adds to a case's prompt and checks.
+type Variant struct {
+	Prompt string  `json:"prompt,omitempty"`
+	Checks []Check `json:"checks,omitempty"`
+}
+
+// Task is what a climber is given, besides the starting files.
+type Task struct {
+	Prompt   string        `json:"prompt"`
+	Setup    string        `json:"setup,omitempty"`
+	Workflow Workflow      `json:"workflow"`
+	Timeout  time.Duration `json:"timeout_ns"`
+}
+
+// Grading is how a result is rated, besides the hidden files.
+type Grading struct {
+	Load   string  `json:"load,omitempty"`
+	Checks []Check `json:"checks"`
+	// Remove lists files that are deleted when the hidden ones are put in.
+	Remove []string `json:"remove,omitempty"`
+	// KeepTests lets a climber's changes to test files stand.
+	KeepTests bool `json:"keep_tests,omitempty"`
+}
+
+// Check is a script, and the best rating that a run can have if it fails.
+type Check struct {
+	Name string       `json:"name"`
+	Run  string       `json:"run"`
+	Cap  rules.Rating `json:"cap"`
+}
+
+func (s *Spec) normalize() error {
+	s.Workflow = cmp.Or(Workflow(strings.ToLower(strings.TrimSpace(string(s.Workflow)))), Code)
+	if s.Workflow != Code && s.Workflow != Full {
+		return fmt.Errorf("workflow is %q, and must be code or full", s.Workflow)
+	}
+	if s.TimeoutMS < 0 || s.TimeoutMS > maxTimeout.Milliseconds() {
+		return fmt.Errorf("timeout_ms must be 1 to %d", maxTimeout.Milliseconds())
+	}
+	for _, name := range s.Remove {
+		if !fs.ValidPath(name) || name == "." {
+			return fmt.Errorf("remove has %q, which is not a path within the workspace", name)
+		}
+	}
+	if len(s.Variants) == 0 {
+		s.Variants = map[string]Variant{rules.BaseVariant: {}}
+	}
+	err := normalizeChecks(s.Checks)
+	for _, variant := range s.Variants {
+		err = cmp.Or(err, normalizeChecks(variant.Checks))
+	}
+	return err
+}
+
+func normalizeChecks(checks []Check) (err error) {
+	for i := range checks {
+		check := &checks[i]
+		if strings.TrimSpace(check.Run) == "" {
+			return errors.New(`a check has no "run", so it could never fail`)
+		}
+		check.Name = cmp.Or(check.Name, check.Run)
+		if check.Cap, err = rules.ParseRating(string(cmp.Or(check.Cap, rules.Broken))); err != nil {
+			return fmt.Errorf("the cap of check %q: %w", check.Name, err)
+		}
+	}
+	return nil
+}

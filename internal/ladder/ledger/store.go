@@ -1,0 +1,114 @@
+// Package ledger keeps a store's documents, progress, queue and runs on disk.
+//
+// Every change is made under the store's one lock, and each file is replaced by
+// a rename. A run's folder appears whole, before its job leaves the queue and
+// before any verdict rests on it. Everything under cache/ can be rebuilt.
+package ledger
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"apnea/internal/disk"
+	"apnea/internal/fault"
+	"apnea/internal/ladder/rules"
+)
+
+// Ledger is a store while its lock is held.
+type Ledger struct {
+	*disk.Dir
+	// Jobs is the queue, in order of launch, for all ladders.
+	Jobs []*Job
+	// Runs holds every completed run, oldest first.
+	Runs []*rules.Run
+
+	lock *disk.Lock
+	// savedQueue is what the queue's file holds.
+	savedQueue string
+	// indexGone says that the index was taken away, and must be written again.
+	indexGone bool
+}
+
+// Begin waits for the store's lock. The caller must call End.
+func Begin(ctx context.Context, dir *disk.Dir) (*Ledger, error) {
+	lock, err := dir.Lock(ctx, "lock")
+	if err != nil {
+		return nil, fmt.Errorf("lock the ladder store: %w", err)
+	}
+	l := &Ledger{Dir: dir, lock: lock}
+	if err = l.loadRuns(); err == nil {
+		err = l.loadQueue()
+	}
+	if err != nil {
+		lock.Release()
+		return nil, err
+	}
+	return l, nil
+}
+
+// End saves the queue and the index if they changed, and lets go of the lock.
+func (l *Ledger) End() error {
+	defer l.lock.Release()
+	return errors.Join(l.SaveQueue(), l.saveIndex())
+}
+
+// Evidence groups the runs and the jobs by cell.
+func (l *Ledger) Evidence() rules.Evidence {
+	e := rules.Evidence{Runs: make(map[rules.Cell][]*rules.Run, len(l.Runs)/4), InFlight: map[rules.Cell]int{}}
+	for rest := l.Runs; len(rest) > 0; {
+		// A cell's runs are launched together, so they mostly stand together.
+		n := 1
+		for n < len(rest) && rest[n].Cell == rest[0].Cell {
+			n++
+		}
+		e.Runs[rest[0].Cell] = append(e.Runs[rest[0].Cell], rest[:n]...)
+		rest = rest[n:]
+	}
+	for _, job := range l.Jobs {
+		e.InFlight[job.Cell]++
+	}
+	return e
+}
+
+// format is the version of the files that are apnea's own.
+const format = 1
+
+type versioned struct {
+	Format int `json:"format"`
+}
+
+func (v versioned) version() int { return v.Format }
+
+// read leaves v as it is if the file is missing.
+func (l *Ledger) read(name string, v interface{ version() int }) error {
+	data, err := l.Read(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, v); v.version() > format {
+		return l.damaged(name, "it was written by a newer apnea; upgrade to read it")
+	} else if err != nil {
+		return l.damaged(name, fmt.Sprintf("it is damaged (%v); mend it or move it away", err))
+	}
+	return nil
+}
+
+func (l *Ledger) damaged(name, why string) error {
+	return fault.New(fault.BadFile, "%s: %s", l.Path(name), why).With(fault.Details{File: l.Path(name)})
+}
+
+// fileOf names the file of an id, which may be any text.
+func fileOf(folder, id string) string {
+	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+	if id == "" || id[0] == '.' || strings.Trim(id, safe) != "" {
+		id = fmt.Sprintf("+%.16x", sha256.Sum256([]byte(id)))
+	}
+	return folder + "/" + id + ".json"
+}
