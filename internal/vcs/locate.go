@@ -3,13 +3,13 @@ package vcs
 import (
 	"os"
 	"path/filepath"
+	"strings"
 
+	"apnea/internal/disk"
 	"apnea/internal/fault"
+	"apnea/internal/proc"
 	"apnea/internal/state"
 )
-
-// NoRepository is the refusal outside a repository.
-const NoRepository fault.Code = "no_repository"
 
 // Locate finds the repository around dir. It starts no process.
 func Locate(dir string) (root string, backend state.Backend, err error) {
@@ -23,4 +23,89 @@ func Locate(dir string) (root string, backend state.Backend, err error) {
 			return "", "", fault.New(NoRepository, "%s is not in a git or jj repository; run `git init`, or name one with -C DIR", dir)
 		}
 	}
+}
+
+// Open returns the repository at root. It starts no process and writes nothing.
+func Open(root string, backend state.Backend, env proc.Env) Repo {
+	env = env.Without(misleading()...)
+	if backend == state.JJ {
+		store := jjStore(root)
+		return &jjRepo{objects: &objects{
+			root: root, env: env, common: store, private: filepath.Join(root, ".jj", "apnea"),
+			where: []string{"GIT_DIR=" + store, "GIT_WORK_TREE=" + root},
+		}}
+	}
+	dir, common := gitDirs(root)
+	return &gitRepo{dir: dir, objects: &objects{root: root, env: env, common: common, private: filepath.Join(dir, "apnea")}}
+}
+
+// MainRoot returns the main checkout of a linked worktree or jj workspace, and
+// otherwise root. It only reads files.
+func MainRoot(root string, backend state.Backend) string {
+	if backend == state.JJ {
+		return filepath.Dir(filepath.Dir(jjRepoDir(root)))
+	}
+	dir, common := gitDirs(root)
+	if dir == common {
+		return root
+	}
+	if filepath.Base(common) == ".git" {
+		return filepath.Dir(common)
+	}
+	// A submodule's repository lies apart from its checkout, and names it.
+	for line := range strings.Lines(readLine(filepath.Join(common, "config"))) {
+		if checkout, ok := strings.CutPrefix(strings.TrimSpace(line), "worktree = "); ok {
+			return resolve(common, checkout)
+		}
+	}
+	return root
+}
+
+// gitDirs returns the folder with this checkout's HEAD and index, and the one
+// with the objects and refs that all worktrees share.
+func gitDirs(root string) (dir, common string) {
+	dir = filepath.Join(root, ".git")
+	if target, ok := strings.CutPrefix(readLine(dir), "gitdir: "); ok {
+		dir = resolve(root, target)
+	}
+	return dir, resolve(dir, readLine(filepath.Join(dir, "commondir")))
+}
+
+func jjRepoDir(root string) string {
+	dir := filepath.Join(root, ".jj", "repo")
+	if target := readLine(dir); target != "" {
+		return resolve(filepath.Dir(dir), target)
+	}
+	return dir
+}
+
+// jjStore returns the git repository in which jj keeps its commits.
+func jjStore(root string) string {
+	store := filepath.Join(jjRepoDir(root), "store")
+	return resolve(store, readLine(filepath.Join(store, "git_target")))
+}
+
+// resolve follows a path that a file in dir holds. Its ".." starts from where
+// dir really is.
+func resolve(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	if strings.HasPrefix(path, "..") {
+		if actual, err := filepath.EvalSymlinks(dir); err == nil {
+			dir = actual
+		}
+	}
+	return filepath.Join(dir, path)
+}
+
+// readLine returns a small file without its line end, or "" if there is none.
+func readLine(path string) string {
+	data, _ := disk.ReadFile(path)
+	return strings.TrimRight(string(data), "\r\n")
+}
+
+func exists(elem ...string) bool {
+	_, err := os.Lstat(filepath.Join(elem...))
+	return err == nil
 }

@@ -83,6 +83,12 @@ type Repo interface {
 	// Enter puts the working copy on the branch, making it at the present
 	// commit if it is missing. It can be repeated.
 	Enter(ctx context.Context, branch string) error
+	// OnBranch is Snapshot's refusal of another branch, where that is cheap: on
+	// jj it is left to the next snapshot.
+	OnBranch(ctx context.Context, branch string) error
+	// Dirty reports whether the working copy differs from Head outside .apnea.
+	// It takes no lock, and writes nothing to the repository.
+	Dirty(ctx context.Context) (bool, error)
 
 	// Snapshot records the working copy without changing what the user sees.
 	// It refuses a conflict, a merge or rebase under way, an edit in a
@@ -107,6 +113,9 @@ type Repo interface {
 	// index and the branch up to date. It can be repeated after any crash.
 	// branch and omit are the proposal's.
 	Complete(ctx context.Context, intent state.Intent, branch string, omit []string) (Landed, error)
+	// Advance brings the branch up to the snapshot's Head, after a phase that
+	// left nothing to commit. It can be repeated.
+	Advance(ctx context.Context, branch string, s Snapshot) error
 
 	// TracksState reports whether .apnea/state.json is under version control.
 	TracksState(ctx context.Context) (bool, error)

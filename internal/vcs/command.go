@@ -1,0 +1,165 @@
+package vcs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"apnea/internal/fault"
+	"apnea/internal/proc"
+	"apnea/internal/text"
+)
+
+// misleading lists variables that would point git at another repository, or
+// change how it reads paths and writes patches. apnea may be started by a hook.
+func misleading() []string {
+	return []string{
+		"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE",
+		"GIT_PREFIX", "GIT_CONFIG", "GIT_EXTERNAL_DIFF", "GIT_DIFF_OPTS", "GIT_QUARANTINE_PATH",
+		"GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS",
+	}
+}
+
+// call is how one git command differs from the usual.
+type call struct {
+	// index replaces the user's index.
+	index  string
+	stdin  io.Reader
+	stdout io.Writer
+	hold   *scratch
+	// attended lets the command ask for a passphrase on the terminal. It must
+	// be one that can be killed at any point.
+	attended bool
+}
+
+// git runs a command with settings that make its result exact and durable.
+func (o *objects) git(ctx context.Context, c call, args ...string) (string, error) {
+	argv := []string{"git", "-c", "core.fsync=objects,reference", "-c", "core.fsyncMethod=fsync", "-c", "core.fsmonitor=false"}
+	env := slices.Concat(o.where, []string{"LANGUAGE=en", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1"})
+	if c.index != "" {
+		argv = append(argv, "-c", "core.splitIndex=false", "-c", "core.hooksPath="+os.DevNull)
+		env = append(env, "GIT_INDEX_FILE="+c.index)
+	}
+	cmd := proc.Cmd{
+		Argv: append(argv, args...), Dir: o.root, Env: o.env.With(env...),
+		Stdin: c.stdin, Stdout: c.stdout, Hold: c.hold.files(),
+	}
+	if c.attended {
+		cmd.Group = proc.Shared
+	}
+	out, err := proc.Output(ctx, cmd)
+	return string(out), explain("git", args, err)
+}
+
+// line runs a git command that prints one line.
+func (o *objects) line(ctx context.Context, c call, args ...string) (string, error) {
+	out, err := o.git(ctx, c, args...)
+	return strings.TrimSuffix(out, "\n"), err
+}
+
+// failure is a git or jj command that ran and failed. It is both a refusal and
+// the exit error.
+type failure struct {
+	refusal *fault.Error
+	exit    *proc.ExitError
+}
+
+func (f *failure) Error() string   { return f.refusal.Message }
+func (f *failure) Unwrap() []error { return []error{f.refusal, f.exit} }
+
+// explain turns a command's error into a refusal. Neither program has an exit
+// status for a full disk, so that is read from its words.
+func explain(program string, args []string, err error) error {
+	if missing, ok := errors.AsType[*proc.MissingError](err); ok {
+		return fault.New(MissingProgram, "%v; install it", missing)
+	}
+	exit, ok := errors.AsType[*proc.ExitError](err)
+	if !ok {
+		return err
+	}
+	for len(args) > 2 && args[0] == "-c" {
+		args = args[2:]
+	}
+	what := program + " " + args[0]
+	for _, words := range []string{"No space left on device", "Out of diskspace", "quota exceeded"} {
+		if strings.Contains(exit.Stderr, words) {
+			return fault.New(fault.DiskFull, "the disk is full (in %s); make room and run the same command again", what)
+		}
+	}
+	said := cmp.Or(text.Tail(exit.Stderr), fmt.Sprintf("exit status %d", exit.Code))
+	return &failure{fault.New(ProgramFailed, "%s failed; mend the cause and run the same command again: %s", what, said), exit}
+}
+
+// exited reports whether a command ran and ended with this status.
+func exited(err error, code int) bool {
+	exit, ok := errors.AsType[*proc.ExitError](err)
+	return ok && exit.Code == code
+}
+
+// together runs the jobs at once, and returns the error of the first in order.
+func together(jobs ...func() error) error {
+	errs := make([]error, len(jobs))
+	var wg sync.WaitGroup
+	for i := 1; i < len(jobs); i++ {
+		wg.Go(func() { errs[i] = jobs[i]() })
+	}
+	errs[0] = jobs[0]()
+	wg.Wait()
+	return cmp.Or(errs...)
+}
+
+// records splits output in which each item ends with a NUL.
+func records(out string) []string {
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
+}
+
+// requireVersion refuses a program whose --version output is below the given.
+func requireVersion(program, output string, major, minor int) error {
+	var have [2]int
+	number := strings.TrimLeftFunc(output, func(r rune) bool { return r < '0' || r > '9' })
+	_, _ = fmt.Sscanf(number, "%d.%d", &have[0], &have[1])
+	if slices.Compare(have[:], []int{major, minor}) < 0 {
+		return fault.New(OldProgram, "apnea needs %s %d.%d or later, and found %q; upgrade it", program, major, minor, text.Line(output, 60))
+	}
+	return nil
+}
+
+// memo remembers the last few answers to a question whose answer never changes.
+type memo[K comparable, V any] struct {
+	mu    sync.Mutex
+	known map[K]V
+}
+
+func (m *memo[K, V]) get(key K, ask func() (V, error)) (V, error) {
+	if value, ok := m.peek(key); ok {
+		return value, nil
+	}
+	value, err := ask()
+	if err == nil {
+		m.put(key, value)
+	}
+	return value, err
+}
+
+func (m *memo[K, V]) peek(key K) (V, bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	value, ok := m.known[key]
+	return value, ok
+}
+
+func (m *memo[K, V]) put(key K, value V) {
+	const most = 8
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.known == nil || len(m.known) >= most {
+		m.known = map[K]V{}
+	}
+	m.known[key] = value
+}

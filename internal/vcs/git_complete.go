@@ -1,0 +1,203 @@
+package vcs
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"apnea/internal/fault"
+	"apnea/internal/state"
+)
+
+func trailerOf(intent state.Intent) string { return state.Trailer + ": " + intent.ID }
+
+func (g *gitRepo) Complete(ctx context.Context, intent state.Intent, _ string, _ []string) (landed Landed, err error) {
+	err = g.withScratch(ctx, func(s *scratch) error {
+		tip, err := g.tip(ctx, intent.Branch)
+		if err != nil {
+			return err
+		}
+		if tip == parentOf(intent) {
+			landed, err = g.commit(ctx, s, intent)
+		} else {
+			landed, err = g.recognise(ctx, s, intent, tip)
+		}
+		if err != nil {
+			return g.blameLock(err, intent.Branch)
+		}
+		return g.flush(intent.Branch, loosePath(landed.Commit))
+	})
+	return landed, err
+}
+
+// parentOf returns "" for a root commit.
+func parentOf(intent state.Intent) string {
+	if isZero(intent.Parent) {
+		return ""
+	}
+	return intent.Parent
+}
+
+// commit makes the commit. The branch moves only if it is still at the parent.
+func (g *gitRepo) commit(ctx context.Context, s *scratch, intent state.Intent) (Landed, error) {
+	if _, err := g.onBranch(ctx, strings.TrimPrefix(intent.Branch, heads)); err != nil {
+		return Landed{}, err
+	}
+	entries, err := g.committed(ctx, intent)
+	if errors.Is(err, ErrUnknownTree) {
+		return Landed{}, ErrAbsent
+	}
+	if err != nil {
+		return Landed{}, err
+	}
+	if err := g.awaitIndex(ctx); err != nil {
+		return Landed{}, err
+	}
+	id, err := g.commitTree(ctx, intent)
+	if err != nil {
+		return Landed{}, err
+	}
+	subject, _, _ := strings.Cut(intent.Message, "\n")
+	reason := "apnea: " + strings.ToValidUTF8(subject[:min(len(subject), 200)], "")
+	if _, err := g.git(ctx, call{hold: s}, "update-ref", "-m", reason, intent.Branch, id, intent.Parent); err != nil {
+		return Landed{}, err
+	}
+	g.trees.put(id, intent.Tree)
+	return Landed{Commit: id, Tree: intent.Tree}, g.updateIndex(ctx, s, entries, nil)
+}
+
+func (g *gitRepo) commitTree(ctx context.Context, intent state.Intent) (string, error) {
+	sign, err := g.signs.get(intent.Anchor, func() (bool, error) {
+		settings, err := g.config(ctx, commitSettings)
+		return settings["commit.gpgsign"] == "true", err
+	})
+	if err != nil {
+		return "", err
+	}
+	args := []string{"commit-tree", intent.Tree}
+	if parent := parentOf(intent); parent != "" {
+		args = append(args, "-p", parent)
+	}
+	if sign {
+		args = append(args, "-S")
+	}
+	return g.line(ctx, call{stdin: strings.NewReader(intent.Message + "\n"), attended: sign}, args...)
+}
+
+// committed lists what the recorded commit changes.
+func (g *gitRepo) committed(ctx context.Context, intent state.Intent) ([]entry, error) {
+	parentTree, err := g.treeOf(ctx, parentOf(intent))
+	if err != nil {
+		return nil, err
+	}
+	return g.compare(ctx, parentTree, intent.Tree)
+}
+
+// recognise looks for the trailer on the branch, and on what is checked out, in
+// case the branch was renamed or merged and deleted.
+func (g *gitRepo) recognise(ctx context.Context, s *scratch, intent state.Intent, tip string) (Landed, error) {
+	// A rebase under way may yet put the commit back.
+	if err := refuseUnderway(g.dir); err != nil {
+		return Landed{}, err
+	}
+	_, head, err := g.head(ctx)
+	if err != nil {
+		return Landed{}, err
+	}
+	args := []string{"rev-list", "--ignore-missing", "--no-commit-header", "--format=%H %T %P", "--topo-order", "--reverse", "--fixed-strings", "--grep=" + trailerOf(intent), "^" + intent.Parent}
+	args = append(args, strings.Fields(tip+" "+head)...)
+	out, err := g.git(ctx, call{}, append(args, "--")...)
+	if err != nil {
+		return Landed{}, err
+	}
+	first, _, _ := strings.Cut(out, "\n")
+	ids := strings.Fields(first)
+	if len(ids) < 2 {
+		return Landed{}, ErrAbsent
+	}
+	landed := Landed{Commit: ids[0], Tree: ids[1]}
+	if landed.Commit != head || landed.Tree != intent.Tree || strings.Join(ids[2:], " ") != parentOf(intent) {
+		return landed, nil
+	}
+	return landed, g.catchUpIndex(ctx, s, intent)
+}
+
+// catchUpIndex updates the index after a crash, but keeps what was staged since:
+// an entry that is not the parent's, and that matches the working copy.
+func (g *gitRepo) catchUpIndex(ctx context.Context, s *scratch, intent state.Intent) error {
+	entries, err := g.committed(ctx, intent)
+	if err != nil {
+		return err
+	}
+	parentTree, err := g.treeOf(ctx, parentOf(intent))
+	if err != nil {
+		return err
+	}
+	staged, err := g.git(ctx, call{}, "diff-index", "--cached", "-z", "--name-only", parentTree, "--")
+	if err != nil {
+		return err
+	}
+	unstaged, err := g.git(ctx, call{}, "diff-files", "-z", "--name-only")
+	if err != nil {
+		return err
+	}
+	differs := setOf(records(unstaged))
+	return g.updateIndex(ctx, s, entries, slices.DeleteFunc(records(staged), func(path string) bool { return differs[path] }))
+}
+
+// updateIndex stages the committed paths alone, so that the rest of what the
+// user staged stays. A flagged entry was committed as the index has it.
+func (g *gitRepo) updateIndex(ctx context.Context, s *scratch, entries []entry, keep []string) error {
+	odd, err := g.oddities(ctx)
+	if err != nil {
+		return err
+	}
+	if entries, _ = divide(entries, append(keep, odd.flagged...)); len(entries) == 0 {
+		return nil
+	}
+	update := func() error { return g.setEntries(ctx, call{hold: s}, entries, after) }
+	if err = update(); exited(err, 128) && g.awaitIndex(ctx) == nil {
+		err = update()
+	}
+	// Until a refresh, every snapshot reads these files again. It only saves
+	// time, so it may fail.
+	const worthRefresh = 50
+	if err == nil && len(entries) > worthRefresh {
+		_, _ = g.git(ctx, call{hold: s}, "-c", "core.fsync=index", "update-index", "-q", "--refresh")
+	}
+	return err
+}
+
+// awaitIndex outwaits an editor's or a prompt's `git status`.
+func (g *gitRepo) awaitIndex(ctx context.Context) error {
+	lock := g.index() + ".lock"
+	for pause := time.Millisecond; exists(lock); pause *= 2 {
+		if pause > 2*time.Second {
+			return refuseLock(lock)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+	return nil
+}
+
+// blameLock names the lock file, if there is one, that made a command fail.
+func (g *gitRepo) blameLock(err error, ref string) error {
+	for _, file := range []string{filepath.Join(g.common, ref), filepath.Join(g.dir, "HEAD"), g.index()} {
+		if fault.Is(err, ProgramFailed) && exists(file+".lock") {
+			return refuseLock(file + ".lock")
+		}
+	}
+	return err
+}
+
+func refuseLock(file string) error {
+	return fault.New(GitLocked, "git is locked by %s; if no git command is running, remove that file, then run the same command again", file).
+		With(fault.Details{File: file})
+}

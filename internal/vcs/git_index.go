@@ -1,0 +1,97 @@
+package vcs
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const statePath = ".apnea/state.json"
+
+type digest = [sha256.Size]byte
+
+// oddities are the entries of an index that need care.
+type oddities struct {
+	conflicts, submodules []string
+	// flagged paths are skip-worktree or assume-unchanged.
+	flagged []string
+	state   bool
+}
+
+func (g *gitRepo) index() string { return filepath.Join(g.dir, "index") }
+
+// oddities examines the user's index.
+func (g *gitRepo) oddities(ctx context.Context) (oddities, error) {
+	var odd oddities
+	data, err := os.ReadFile(g.index())
+	if errors.Is(err, fs.ErrNotExist) || plainIndex(data) {
+		return odd, nil
+	}
+	out, err := g.git(ctx, call{}, "ls-files", "-z", "--stage", "-v")
+	for _, record := range records(out) {
+		about, path, _ := strings.Cut(record, "\t")
+		f := strings.Fields(about)
+		if len(f) != 4 {
+			return odd, fmt.Errorf("read git ls-files: unexpected %q", record)
+		}
+		if f[3] != "0" {
+			odd.conflicts = append(odd.conflicts, path)
+		} else if f[0] != "H" {
+			odd.flagged = append(odd.flagged, path)
+		}
+		if f[1] == modeGitlink {
+			odd.submodules = append(odd.submodules, path)
+		}
+		odd.state = odd.state || strings.EqualFold(path, statePath)
+	}
+	odd.conflicts = slices.Compact(odd.conflicts)
+	return odd, err
+}
+
+// plainIndex saves a process for the usual index: version 2, SHA-1, in one file,
+// with no oddity. For anything else, git is asked. The layout is in
+// gitformat-index(5).
+func plainIndex(data []byte) bool {
+	const (
+		header, modeAt, flagsAt, nameAt = 12, 24, 60, 62
+		nameMask, gitlink, checksum     = 0xfff, 0o160000, 20
+	)
+	if len(data) < header || string(data[:8]) != "DIRC\x00\x00\x00\x02" {
+		return false
+	}
+	rest := data[header:]
+	for range binary.BigEndian.Uint32(data[8:]) {
+		if len(rest) < nameAt {
+			return false
+		}
+		// Every flag lies above the name's length.
+		length := int(binary.BigEndian.Uint16(rest[flagsAt:]))
+		size := (nameAt + length + 8) &^ 7
+		if length >= nameMask || size > len(rest) || binary.BigEndian.Uint32(rest[modeAt:]) == gitlink {
+			return false
+		}
+		name := rest[nameAt : nameAt+length]
+		if bytes.IndexByte(rest[nameAt:], 0) != length || bytes.EqualFold(name, []byte(statePath)) {
+			return false
+		}
+		rest = rest[size:]
+	}
+	// An extension that readers may ignore begins with a capital.
+	for len(rest) > checksum+8 && rest[0] >= 'A' && rest[0] <= 'Z' {
+		rest = rest[min(len(rest), 8+int(binary.BigEndian.Uint32(rest[4:]))):]
+	}
+	return len(rest) == checksum
+}
+
+func (g *gitRepo) TracksState(ctx context.Context) (bool, error) {
+	odd, err := g.oddities(ctx)
+	return odd.state, err
+}

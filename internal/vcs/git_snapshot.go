@@ -1,0 +1,103 @@
+package vcs
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+)
+
+func (g *gitRepo) Snapshot(ctx context.Context, branch string) (snap Snapshot, err error) {
+	err = g.withScratch(ctx, func(s *scratch) error {
+		if snap.Head, err = g.onBranch(ctx, branch); err != nil {
+			return err
+		}
+		var odd oddities
+		err := together(
+			func() (err error) {
+				if odd, err = g.oddities(ctx); err != nil {
+					return err
+				}
+				if err := refuseConflicts(odd.conflicts); err != nil {
+					return err
+				}
+				snap.HeadTree, err = g.treeOf(ctx, snap.Head)
+				return err
+			},
+			func() (err error) { snap.Tree, err = g.addAll(ctx, s); return err },
+		)
+		if err != nil {
+			return err
+		}
+		entries, err := g.compare(ctx, snap.HeadTree, snap.Tree)
+		if err != nil {
+			return err
+		}
+		taken, left := divide(entries, nil)
+		if err := g.checkGitlinks(ctx, odd.submodules, taken); err != nil {
+			return err
+		}
+		snap.Tree, err = g.without(ctx, s, snap.Tree, left)
+		return err
+	})
+	return snap, err
+}
+
+// addAll returns the tree that `git add -A` would stage. It always starts from
+// the user's index: an earlier snapshot's would keep files ignored since.
+func (g *gitRepo) addAll(ctx context.Context, s *scratch) (string, error) {
+	if err := s.borrow(g.index()); err != nil {
+		return "", err
+	}
+	if _, err := g.git(ctx, s.onIndex(), "add", "--all", "--sparse", "--no-ignore-errors", "--no-warn-embedded-repo"); err != nil {
+		// git cannot add a repository that has no commit.
+		others, _ := g.others(ctx, call{})
+		if nested := refuseNested(folders(others)); nested != nil {
+			return "", nested
+		}
+		return "", err
+	}
+	data, err := os.ReadFile(s.index())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("read the scratch index: %w", err)
+	}
+	return g.written.get(sha256.Sum256(data), func() (string, error) { return g.line(ctx, s.onIndex(), "write-tree") })
+}
+
+// folders picks the nested repositories from a list of others.
+func folders(others []string) []string {
+	var names []string
+	for _, path := range others {
+		if name, ok := strings.CutSuffix(path, "/"); ok {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// checkGitlinks refuses a repository within this one, unless it is a declared
+// submodule with no edits.
+func (g *gitRepo) checkGitlinks(ctx context.Context, links []string, changes []entry) error {
+	for _, e := range changes {
+		if e.to.mode == modeGitlink && !slices.Contains(links, e.path) {
+			links = append(links, e.path)
+		}
+	}
+	links = slices.DeleteFunc(links, func(path string) bool { return !exists(g.root, path, ".git") })
+	if len(links) == 0 {
+		return nil
+	}
+	out, err := g.git(ctx, call{}, "config", "-z", "--file", ".gitmodules", "--get-regexp", `^submodule\..*\.path$`)
+	if err != nil && !exited(err, 1) {
+		return err
+	}
+	undeclared := slices.DeleteFunc(slices.Clone(links), func(path string) bool { return strings.Contains(out, "\n"+path+"\x00") })
+	if err := refuseNested(undeclared); err != nil {
+		return err
+	}
+	return g.refuseSubmoduleEdits(ctx, links)
+}

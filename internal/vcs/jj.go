@@ -1,0 +1,208 @@
+package vcs
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"apnea/internal/fault"
+	"apnea/internal/proc"
+	"apnea/internal/state"
+)
+
+const (
+	// asItIs makes jj work on its last snapshot.
+	asItIs = "--ignore-working-copy"
+	// jjGrace is the time that jj has to finish after an interrupt. Ended between
+	// its two writes, it would leave the workspace stale.
+	jjGrace = 3 * time.Second
+)
+
+type jjRepo struct {
+	*objects
+
+	files   memo[string, map[string]string]
+	flushed memo[string, bool]
+	// seen holds recent working-copy commits by id, and prepared by anchor.
+	seen     memo[string, revision]
+	prepared memo[state.Anchor, revision]
+}
+
+func (j *jjRepo) Backend() state.Backend { return state.JJ }
+
+func (j *jjRepo) jj(ctx context.Context, s *scratch, args ...string) (string, error) {
+	var out strings.Builder
+	err := j.stream(ctx, s, &out, args...)
+	return out.String(), err
+}
+
+func (j *jjRepo) stream(ctx context.Context, s *scratch, w io.Writer, args ...string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	patient, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(jjGrace, cancel) })()
+	argv := []string{
+		"jj", "--no-pager", "--color=never", "--quiet",
+		"--config=fsmonitor.backend=none", "--config=ui.log-word-wrap=false",
+	}
+	_, err := proc.Output(patient, proc.Cmd{Argv: append(argv, args...), Dir: j.root, Env: j.env, Stdout: w, Hold: s.files()})
+	// jj has no exit status for this, but always names the cure.
+	if exit, ok := errors.AsType[*proc.ExitError](err); ok && strings.Contains(exit.Stderr, "jj workspace update-stale") {
+		return fault.New(StaleWorkspace, "the jj workspace is stale; run `jj workspace update-stale`").Try("jj workspace update-stale")
+	}
+	return explain("jj", args, err)
+}
+
+// quote makes a string literal for a revset, fileset or template.
+func quote(s string) string {
+	var b strings.Builder
+	for _, c := range []byte(s) {
+		if c < ' ' || c == '"' || c == '\\' {
+			fmt.Fprintf(&b, `\x%02x`, c)
+		} else {
+			b.WriteByte(c)
+		}
+	}
+	return `"` + b.String() + `"`
+}
+
+func bookmark(name string) string { return "bookmarks(exact:" + quote(name) + ")" }
+
+func (j *jjRepo) Ready(ctx context.Context) error {
+	version := func() error {
+		out, err := j.jj(ctx, nil, "--version")
+		if err != nil {
+			return err
+		}
+		return requireVersion("jj", out, 0, 40)
+	}
+	identity := func(s *scratch) error {
+		const template = `config("user.name").as_string() ++ "\0" ++ config("user.email").as_string()`
+		out, err := j.jj(ctx, s, "log", "--no-graph", "-r", "@", "-T", template)
+		if err == nil && len(records(out)) < 2 {
+			return refuseIdentity("jj", "jj config set --user")
+		}
+		return err
+	}
+	return together(version, func() error { return j.requireGit(ctx) }, func() error { return j.withScratch(ctx, identity) })
+}
+
+func (j *jjRepo) Branches(ctx context.Context) ([]string, error) {
+	out, err := j.jj(ctx, nil, "bookmark", "list", asItIs, "-T", `if(!self.remote(), self.name() ++ "\n")`)
+	if err != nil {
+		return nil, err
+	}
+	// jj quotes a name that is not a plain symbol.
+	return underApnea(strings.ReplaceAll(out, `"`, ""), "jj bookmark rename apnea apnea-old")
+}
+
+// Enter sets the bookmark on the parent of @. Where @ has several, or only the
+// root, the first commit sets it.
+func (j *jjRepo) Enter(ctx context.Context, branch string) error {
+	return j.withScratch(ctx, func(s *scratch) error {
+		at, err := j.look(ctx, s, branch, "none()")
+		switch {
+		case err != nil:
+			return err
+		case at.onBranch(branch) != nil:
+			_, err = j.jj(ctx, s, "new", bookmark(branch))
+		case len(at.marked) == 0 && len(at.working.parents) == 1:
+			err = j.setBookmark(ctx, s, branch, at.working.parents[0])
+		}
+		return err
+	})
+}
+
+func (j *jjRepo) setBookmark(ctx context.Context, s *scratch, branch, commit string) error {
+	_, err := j.jj(ctx, s, "bookmark", "set", "--allow-backwards", "-r", "commit_id("+commit+")", "--", quote(branch))
+	return err
+}
+
+// Untracked lists every file that is not ignored: to ask jj would be to write.
+func (j *jjRepo) Untracked(ctx context.Context) ([]string, error) { return j.others(ctx, j.noIndex()) }
+
+func (j *jjRepo) TracksState(ctx context.Context) (bool, error) {
+	// This file spells out every tracked path, so most calls need no process.
+	known, err := os.ReadFile(filepath.Join(j.root, ".jj", "working_copy", "tree_state"))
+	if err == nil && !bytes.Contains(bytes.ToLower(known), []byte(statePath)) {
+		return false, nil
+	}
+	out, err := j.jj(ctx, nil, "file", "list", asItIs, "-T", `"x"`, "root-glob-i:"+quote(statePath))
+	return out != "", err
+}
+
+func (j *jjRepo) UntrackState(ctx context.Context) error {
+	return j.withScratch(ctx, func(s *scratch) error {
+		_, err := j.jj(ctx, s, "file", "untrack", `root:".apnea" ~ root-file:".apnea/config.json"`)
+		return err
+	})
+}
+
+func (j *jjRepo) Remote(ctx context.Context) (Remote, error) {
+	name, err := j.jj(ctx, nil, "config", "get", asItIs, "git.push")
+	if err != nil && !exited(err, 1) {
+		return Remote{}, err
+	}
+	return j.remote(ctx, strings.TrimSpace(name))
+}
+
+// Push goes through git, since `jj git push` would also move a branch sideways.
+func (j *jjRepo) Push(ctx context.Context, remote, branch string) error {
+	run := func(args ...string) error {
+		return j.withScratch(ctx, func(s *scratch) error { _, err := j.jj(ctx, s, args...); return err })
+	}
+	if err := run("git", "export"); err != nil {
+		return err
+	}
+	if err := j.push(ctx, remote, branch); err != nil {
+		return err
+	}
+	if err := run("git", "import"); err != nil {
+		return err
+	}
+	return run("bookmark", "track", "--remote=exact:"+quote(remote), "--", "exact:"+quote(branch))
+}
+
+func (j *jjRepo) OnBranch(context.Context, string) error { return nil }
+
+func (j *jjRepo) Advance(ctx context.Context, branch string, snap Snapshot) error {
+	if !isID(snap.Head) {
+		return nil
+	}
+	return j.withScratch(ctx, func(s *scratch) error { return j.setBookmark(ctx, s, branch, snap.Head) })
+}
+
+// Dirty asks git, since jj can only see the working copy by recording it.
+func (j *jjRepo) Dirty(ctx context.Context) (bool, error) {
+	if exists(j.root, ".git") {
+		paths, err := (&objects{root: j.root, env: j.env}).status(ctx)
+		return len(paths) > 0, err
+	}
+	const template = `if(self.parents().len() == 1, self.parents().map(|p| p.commit_id()).join(""), if(self.empty(), self.commit_id()))`
+	base, err := j.jj(ctx, nil, "log", asItIs, "--no-graph", "-r", "@", "-T", template)
+	if err != nil || base == "" {
+		return err == nil, err
+	}
+	dir, err := os.MkdirTemp(j.env.Get("TMPDIR"), "apnea")
+	if err != nil {
+		return false, err
+	}
+	defer os.RemoveAll(dir)
+	c := call{index: filepath.Join(dir, "index")}
+	if !isZero(base) {
+		if _, err := j.git(ctx, c, "read-tree", base); err != nil {
+			return false, err
+		}
+	}
+	out, err := j.git(ctx, c, "ls-files", "-z", "--modified", "--others", "--exclude-standard", "--exclude=/.jj")
+	return slices.ContainsFunc(records(out), func(path string) bool { return !ours(path) }), err
+}

@@ -1,0 +1,238 @@
+package vcs
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"slices"
+	"strings"
+
+	"apnea/internal/state"
+)
+
+const outsideApnea = "~root-prefix-glob-i:.apnea"
+
+func (j *jjRepo) Prepare(ctx context.Context, p Proposal) (Prepared, error) {
+	out := Prepared{Message: p.Message}
+	entries, err := j.compare(ctx, p.Snapshot.HeadTree, p.Snapshot.Tree)
+	if err != nil {
+		return out, err
+	}
+	if taken, _ := divide(entries, p.Omit); len(taken) == 0 {
+		out.Empty = true
+		return out, nil
+	}
+	err = j.withScratch(ctx, func(s *scratch) error {
+		id := p.Snapshot.Working
+		working, err := j.seen.get(id, func() (revision, error) {
+			at, err := j.look(ctx, s, p.Branch, "commit_id("+id+")")
+			found, _ := at.find(func(r revision) bool { return r.id == id })
+			return found, err
+		})
+		if err != nil {
+			return err
+		}
+		out.Anchor = state.Anchor{Backend: state.JJ, Change: working.change}
+		if out.Anchor.Fingerprint, err = j.fingerprint(ctx, id, fileset(entries, p.Omit)); err != nil {
+			return err
+		}
+		j.prepared.put(out.Anchor, working)
+		return j.flush(loosePath(id))
+	})
+	return out, err
+}
+
+// fileset selects the entries that a commit takes. It names those left out,
+// unless they are too many for one argument.
+func fileset(entries []entry, omit []string) []string {
+	const longestArgument = 32 << 10
+	literals := func(entries []entry) (names []string) {
+		for _, e := range entries {
+			if !ours(e.path) {
+				names = append(names, "root-file:"+quote(e.path))
+			}
+		}
+		return names
+	}
+	taken, left := divide(entries, omit)
+	names := literals(left)
+	if len(names) == 0 {
+		return []string{outsideApnea}
+	}
+	if union := strings.Join(names, "|"); len(union) < longestArgument {
+		return []string{outsideApnea + " ~ (" + union + ")"}
+	}
+	return append(literals(taken), "none()")
+}
+
+func (j *jjRepo) fingerprint(ctx context.Context, commit string, files []string) (string, error) {
+	sum := sha256.New()
+	err := j.stream(ctx, nil, sum, append([]string{"diff", asItIs, "--git", "-r", "commit_id(" + commit + ")", "--"}, files...)...)
+	return hex.EncodeToString(sum.Sum(nil)), err
+}
+
+func (at position) find(match func(revision) bool) (revision, bool) {
+	for _, r := range slices.Backward(at.all) {
+		if match(r) {
+			return r, true
+		}
+	}
+	return revision{}, false
+}
+
+func (j *jjRepo) Complete(ctx context.Context, intent state.Intent, branch string, omit []string) (landed Landed, err error) {
+	err = j.withScratch(ctx, func(s *scratch) error {
+		t := &transaction{jjRepo: j, scratch: s, intent: intent, branch: branch, omit: omit}
+		made, at, err := t.land(ctx)
+		if err != nil {
+			return err
+		}
+		landed.Commit = made.id
+		if landed.Tree, err = j.treeOf(ctx, made.id); err != nil {
+			return err
+		}
+		if err := t.mark(ctx, made, at); err != nil {
+			return err
+		}
+		return j.flush(loosePath(made.id), loosePath(at.working.id), loosePath(landed.Tree))
+	})
+	return landed, err
+}
+
+// transaction is one attempt to complete a recorded commit.
+type transaction struct {
+	*jjRepo
+	scratch *scratch
+	intent  state.Intent
+	branch  string
+	omit    []string
+}
+
+// land returns the commit, and makes it first if it is missing.
+func (t *transaction) land(ctx context.Context) (revision, position, error) {
+	// Straight after Prepare there is nothing to look for. If @ has changed all
+	// the same, the split refuses, and the search below finds out why.
+	if working, ok := t.prepared.peek(t.intent.Anchor); ok && !working.ourOwn() {
+		_ = t.split(ctx, working)
+	}
+	// The change id finds it without reading every description in the history.
+	for _, among := range []string{"change_id(" + quote(t.intent.Change) + ")", "description(substring:" + quote(trailerOf(t.intent)) + ")"} {
+		at, err := t.look(ctx, t.scratch, t.branch, "::(@ | "+bookmark(t.branch)+") & "+among)
+		if err != nil {
+			return revision{}, at, err
+		}
+		if made, ok := at.find(t.made); ok {
+			return made, at, nil
+		}
+		if at.working.change == t.intent.Change {
+			return t.commit(ctx, at)
+		}
+	}
+	return revision{}, position{}, t.absent(ctx)
+}
+
+// made reports whether r is the finished commit. The TypeScript apnea describes
+// @ first, which only its fingerprint can vouch for.
+func (t *transaction) made(r revision) bool {
+	return !r.working && strings.Contains(r.description, trailerOf(t.intent))
+}
+
+// absent tells a change that is gone from one that @ has merely left.
+func (t *transaction) absent(ctx context.Context) error {
+	at, err := t.look(ctx, t.scratch, t.branch, "change_id("+quote(t.intent.Change)+")")
+	if err != nil {
+		return err
+	}
+	if r, ok := at.find(func(r revision) bool { return r.change == t.intent.Change && !r.behind }); ok {
+		verb := "edit"
+		if t.made(r) {
+			verb = "new"
+		}
+		return refuseBranch(t.branch, "@ has left the change that was being committed", "jj", verb, r.id)
+	}
+	return ErrAbsent
+}
+
+// commit commits @, if it still holds what was recorded.
+func (t *transaction) commit(ctx context.Context, at position) (revision, position, error) {
+	working := at.working
+	if err := t.finish(ctx, at); err != nil {
+		return working, at, err
+	}
+	at, err := t.look(ctx, t.scratch, t.branch, "@-")
+	if err != nil {
+		return working, at, err
+	}
+	made, ok := at.find(t.made)
+	if !ok {
+		return made, at, errors.New("commit with jj: the new commit is not the parent of @")
+	}
+	return made, at, nil
+}
+
+func (t *transaction) finish(ctx context.Context, at position) error {
+	working := at.working
+	if !working.marked {
+		if err := at.onBranch(t.branch); err != nil {
+			return err
+		}
+	}
+	if working.conflict {
+		return t.refuseConflict(ctx)
+	}
+	files, err := t.selection(ctx, working)
+	if err != nil {
+		return err
+	}
+	fingerprint, err := t.fingerprint(ctx, working.id, files)
+	if err != nil {
+		return err
+	}
+	if fingerprint != t.intent.Fingerprint {
+		return ErrAbsent
+	}
+	if !working.ourOwn() {
+		return t.split(ctx, working)
+	}
+	_, err = t.jj(ctx, t.scratch, append([]string{"commit", asItIs, "--message=" + t.intent.Message, "--"}, files...)...)
+	return err
+}
+
+func (t *transaction) selection(ctx context.Context, working revision) ([]string, error) {
+	base, tree, err := t.treesOf(ctx, t.scratch, working)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := t.compare(ctx, base, tree)
+	return fileset(entries, t.omit), err
+}
+
+// split commits in one operation that, unlike `jj commit`, fails if @ is no
+// longer the given snapshot, and leaves the user's description on the new @.
+func (t *transaction) split(ctx context.Context, working revision) error {
+	files, err := t.selection(ctx, working)
+	if err != nil {
+		return err
+	}
+	args := []string{"split", asItIs, "-r", "@ & commit_id(" + working.id + ")", "--message=" + t.intent.Message, "--"}
+	_, err = t.jj(ctx, t.scratch, append(args, files...)...)
+	return err
+}
+
+// mark moves the bookmark up to the commit, and never off later work.
+func (t *transaction) mark(ctx context.Context, made revision, at position) error {
+	for _, r := range at.marked {
+		if r.id == made.id {
+			return nil
+		}
+		if r.working || slices.Contains(made.parents, r.id) {
+			continue
+		}
+		out, err := t.jj(ctx, nil, "log", asItIs, "--no-graph", "-r", "commit_id("+r.id+") ~ ::commit_id("+made.id+")", "-T", `"x"`)
+		if err != nil || out != "" {
+			return err
+		}
+	}
+	return t.setBookmark(ctx, t.scratch, t.branch, made.id)
+}

@@ -1,0 +1,39 @@
+package vcs
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"apnea/internal/fault"
+	"apnea/internal/proc"
+)
+
+// remote returns the first of the preferred remotes that exists, or else origin,
+// or else the only one.
+func (o *objects) remote(ctx context.Context, preferred ...string) (Remote, error) {
+	out, err := o.git(ctx, call{}, "remote")
+	if err != nil {
+		return Remote{}, err
+	}
+	names := strings.Fields(out)
+	choices := append(preferred, "origin")
+	if len(names) == 1 {
+		choices = append(choices, names[0])
+	}
+	for _, name := range choices {
+		if slices.Contains(names, name) {
+			url, err := o.line(ctx, call{}, "remote", "get-url", "--push", "--", name)
+			return Remote{Name: name, URL: url}, err
+		}
+	}
+	return Remote{}, fault.New(NoRemote, "there is no remote to push to (found: %s); add one named origin", cmp.Or(strings.Join(names, ", "), "none"))
+}
+
+// push runs in apnea's own process group, where git can ask for a password.
+func (o *objects) push(ctx context.Context, remote, branch string, flags ...string) error {
+	args := slices.Concat([]string{"push", "--quiet"}, flags, []string{"--", remote, heads + branch + ":" + heads + branch})
+	_, err := proc.Output(ctx, proc.Cmd{Argv: append([]string{"git"}, args...), Dir: o.root, Env: o.env.With(o.where...), Group: proc.Shared})
+	return explain("git", args, err)
+}

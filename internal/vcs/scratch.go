@@ -1,0 +1,116 @@
+package vcs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"apnea/internal/disk"
+	"apnea/internal/fault"
+)
+
+// patience is how long a command left by a killed apnea may take to finish.
+const patience = time.Minute
+
+// scratch is a locked set of temporary files inside .git or .jj. Children
+// inherit the lock, so one that outlives a killed apnea keeps the next apnea
+// waiting, and whatever the holder finds there is left over and can go.
+type scratch struct {
+	dir  *disk.Dir
+	lock *disk.Lock
+	name string
+}
+
+// withScratch runs job under the lock for everything but hooks.
+func (o *objects) withScratch(ctx context.Context, job func(*scratch) error) error {
+	return o.withNamedScratch(ctx, "work", job)
+}
+
+func (o *objects) withNamedScratch(ctx context.Context, name string, job func(*scratch) error) error {
+	if err := os.Mkdir(o.private, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("make a scratch folder: %w", err)
+	}
+	dir, err := disk.Open(o.private)
+	if err != nil {
+		return fmt.Errorf("open the scratch folder: %w", err)
+	}
+	defer dir.Close()
+	bounded, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	lock, err := dir.Lock(bounded, name+".flock")
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		return fault.New(fault.Busy, "a git or jj command of another apnea still holds %s; try again when it has ended", dir.Path(name+".flock"))
+	}
+	if err != nil {
+		return fmt.Errorf("lock the scratch folder: %w", err)
+	}
+	defer lock.Release()
+	s := &scratch{dir: dir, lock: lock, name: name}
+	s.clear()
+	defer s.clear()
+	return job(s)
+}
+
+func (s *scratch) clear() {
+	for _, suffix := range []string{".index", ".index.lock", ".input"} {
+		_ = s.dir.Remove(s.name + suffix)
+	}
+}
+
+func (s *scratch) files() []*os.File {
+	if s == nil {
+		return nil
+	}
+	return []*os.File{s.lock.File}
+}
+
+func (s *scratch) index() string { return s.dir.Path(s.name + ".index") }
+
+// onIndex makes a git command work on the scratch index.
+func (s *scratch) onIndex() call { return call{index: s.index(), hold: s} }
+
+// input writes a file for a command to read. Unlike a pipe, it is not cut short
+// when apnea is killed.
+func (s *scratch) input(data []byte) (string, error) {
+	return s.dir.Path(s.name + ".input"), s.dir.Put(s.name+".input", data)
+}
+
+// borrow starts the scratch index as the given one, with its modification time,
+// by which git knows which cached file times to distrust. git replaces an index
+// and never writes into it, so a hard link will do.
+func (s *scratch) borrow(index string) error {
+	info, err := os.Lstat(index)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err == nil && info.Mode().IsRegular() && os.Link(index, s.index()) == nil {
+		return nil
+	}
+	if err := copyWithTime(index, s.index()); err != nil {
+		return fmt.Errorf("copy the index: %w", err)
+	}
+	return nil
+}
+
+func copyWithTime(from, to string) error {
+	src, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer src.Close()
+	info, err := src.Stat()
+	if err != nil {
+		return err
+	}
+	dst, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(dst, src)
+	return cmp.Or(err, dst.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
+}

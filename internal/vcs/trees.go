@@ -1,0 +1,176 @@
+package vcs
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+)
+
+const (
+	modeAbsent  = "000000"
+	modeGitlink = "160000"
+)
+
+// version is what a tree holds at a path.
+type version struct{ mode, id string }
+
+// entry is a path that differs between two trees.
+type entry struct {
+	path     string
+	from, to version
+}
+
+// ours reports whether a path lies in .apnea, in any letter case, since file
+// systems may ignore it.
+func ours(path string) bool {
+	top, _, _ := strings.Cut(path, "/")
+	return strings.EqualFold(top, ".apnea")
+}
+
+// compare lists the files that differ. Callers must not change the result.
+func (o *objects) compare(ctx context.Context, from, to string) ([]entry, error) {
+	if from == to {
+		return nil, nil
+	}
+	return o.diffs.get([2]string{from, to}, func() ([]entry, error) {
+		return o.rawDiff(ctx, from, to, "-r")
+	})
+}
+
+func (o *objects) rawDiff(ctx context.Context, from, to, depth string) ([]entry, error) {
+	if !isID(from) || !isID(to) {
+		return nil, ErrUnknownTree
+	}
+	out, err := o.git(ctx, o.noIndex(), "diff-tree", depth, "-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=none", from, to, "--")
+	if err != nil {
+		if o.lacks(ctx, from) || o.lacks(ctx, to) {
+			return nil, ErrUnknownTree
+		}
+		return nil, err
+	}
+	var entries []entry
+	for pair := range slices.Chunk(records(out), 2) {
+		f := strings.Fields(strings.TrimPrefix(pair[0], ":"))
+		if len(pair) != 2 || len(f) != 5 {
+			return nil, fmt.Errorf("read git diff-tree: unexpected %q", pair[0])
+		}
+		entries = append(entries, entry{path: pair[1], from: version{f[0], f[2]}, to: version{f[1], f[3]}})
+	}
+	return entries, nil
+}
+
+// divide parts the entries into those that a commit takes, and those that are
+// in .apnea or omitted.
+func divide(entries []entry, omit []string) (taken, left []entry) {
+	omitted := setOf(omit)
+	for _, e := range entries {
+		if omitted[e.path] || ours(e.path) {
+			left = append(left, e)
+		} else {
+			taken = append(taken, e)
+		}
+	}
+	return taken, left
+}
+
+func setOf(paths []string) map[string]bool {
+	set := make(map[string]bool, len(paths))
+	for _, path := range paths {
+		set[path] = true
+	}
+	return set
+}
+
+func pathsOf(entries []entry) []string {
+	var paths []string
+	for _, e := range entries {
+		paths = append(paths, e.path)
+	}
+	return paths
+}
+
+func (o *objects) Changes(ctx context.Context, from, to string) ([]Change, error) {
+	entries, err := o.compare(ctx, from, to)
+	var changes []Change
+	for _, e := range entries {
+		if !ours(e.path) {
+			changes = append(changes, Change{Path: e.path, Added: e.from.mode == modeAbsent})
+		}
+	}
+	return changes, err
+}
+
+func (o *objects) Diff(ctx context.Context, w io.Writer, from, to string, omit []string) error {
+	entries, err := o.compare(ctx, from, to)
+	taken, left := divide(entries, omit)
+	if err != nil || len(taken) == 0 {
+		return err
+	}
+	if len(left) > 0 {
+		err := o.withScratch(ctx, func(s *scratch) (err error) {
+			to, err = o.without(ctx, s, to, left)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	c := o.noIndex()
+	c.stdout = w
+	_, err = o.git(ctx, c, "-c", "core.quotePath=false", "diff-tree", "-p", "-M", "--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", from, to, "--")
+	return err
+}
+
+// without returns the tree with the entries undone.
+func (o *objects) without(ctx context.Context, s *scratch, tree string, undo []entry) (string, error) {
+	if len(undo) == 0 {
+		return tree, nil
+	}
+	key := tree + string(indexInfo(undo, before))
+	return o.undone.get(key, func() (string, error) {
+		s.clear()
+		if _, err := o.git(ctx, s.onIndex(), "-c", "core.sparseCheckout=false", "read-tree", tree); err != nil {
+			return "", err
+		}
+		if err := o.setEntries(ctx, s.onIndex(), undo, before); err != nil {
+			return "", err
+		}
+		return o.line(ctx, s.onIndex(), "write-tree")
+	})
+}
+
+func before(e entry) version { return e.from }
+func after(e entry) version  { return e.to }
+
+func indexInfo(entries []entry, side func(entry) version) []byte {
+	var list bytes.Buffer
+	for _, e := range entries {
+		fmt.Fprintf(&list, "%s %s\t%s\x00", side(e).mode, side(e).id, e.path)
+	}
+	return list.Bytes()
+}
+
+// setEntries puts one side of each entry into an index. Unlike pathspecs, this
+// takes any name literally, and any number of them in linear time.
+func (o *objects) setEntries(ctx context.Context, c call, entries []entry, side func(entry) version) error {
+	input, err := c.hold.input(indexInfo(entries, side))
+	if err != nil {
+		return err
+	}
+	f, err := os.Open(input)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	c.stdin = f
+	args := []string{"update-index", "-z", "--index-info"}
+	if c.index == "" {
+		args = append([]string{"-c", "core.fsync=index"}, args...)
+	}
+	_, err = o.git(ctx, c, args...)
+	return err
+}
