@@ -4,9 +4,11 @@ package panes
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"apnea/internal/disk"
+	"apnea/internal/fault"
 	"apnea/internal/harness"
 	"apnea/internal/proc"
 	"apnea/internal/state"
@@ -24,10 +26,10 @@ type Host struct {
 
 // Launch describes the agent that a pane is for.
 type Launch struct {
-	Role state.Role
+	Role state.Role `json:"role"`
 	// Dir is the agent's working directory.
-	Dir     string
-	Command harness.Command
+	Dir     string          `json:"dir"`
+	Command harness.Command `json:"command"`
 }
 
 // Activity is what a probe found.
@@ -84,4 +86,66 @@ type Backend interface {
 	// Close ends the agent's whole process group, waits for that, and removes
 	// the pane if it is provably ours. It can be repeated.
 	Close(ctx context.Context, p state.Pane) error
+}
+
+// The refusals of this package.
+const (
+	// AgentDialog is a prompt held back, because the agent is asking the user.
+	AgentDialog fault.Code = "agent_dialog"
+	// PaneGone is a prompt for an agent that is not there to take it.
+	PaneGone fault.Code = "pane_gone"
+	// PaneFailed is tmux or Herdr not doing what it was asked.
+	PaneFailed fault.Code = "pane_failed"
+)
+
+const headlessPrefix, tmuxPrefix = "proc:", "tmux:"
+
+// New returns the back end for a mode. Manual delivery has none.
+func New(mode state.Mode, h Host) Backend {
+	switch mode {
+	case state.Tmux:
+		return visible{h, tmux{h}}
+	case state.Herdr:
+		return visible{h, herdr{h.Env}}
+	default:
+		return headless{h}
+	}
+}
+
+// ModeOf returns the mode in which a pane was opened.
+func ModeOf(p state.Pane) state.Mode {
+	switch {
+	case strings.HasPrefix(p.ID, headlessPrefix):
+		return state.Headless
+	case strings.HasPrefix(p.ID, tmuxPrefix):
+		return state.Tmux
+	default:
+		return state.Herdr
+	}
+}
+
+// Of returns the back end that a saved pane belongs to.
+func Of(p state.Pane, h Host) Backend {
+	mode := ModeOf(p)
+	if mode == state.Herdr && !h.Dir.Exists(h.file(p).name) {
+		return inherited{herdr{h.Env}}
+	}
+	return New(mode, h)
+}
+
+// InHerdr reports whether this process runs in one of Herdr's panes.
+func InHerdr(env proc.Env) bool { return env.Get("HERDR_ENV") == "1" }
+
+func gone(p state.Pane) error {
+	return fault.New(PaneGone, "the agent in pane %s is no longer there, so nothing was sent to it; deliver the task again", p.ID)
+}
+
+// pause waits for d, or until ctx is done.
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
 }

@@ -1,0 +1,102 @@
+package panes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"apnea/internal/disk"
+	"apnea/internal/harness"
+	"apnea/internal/proc"
+)
+
+// LauncherArg is the first argument of apnea's hidden launcher.
+const LauncherArg = "__launch"
+
+func (h Host) launcher(f file) []string {
+	dir, _ := filepath.Abs(f.dir.Name()) // It fails only with no working directory.
+	return []string{h.Self, LauncherArg, dir, f.name}
+}
+
+// Launcher runs one agent, holds its pane's lock while any of its processes
+// lives, and records how it ended. It takes the arguments after LauncherArg, and
+// returns an exit status.
+func Launcher(ctx context.Context, args []string, env proc.Env) int {
+	ctx, cancel := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer cancel()
+	if err := launch(ctx, args[slices.Index(args, LauncherArg)+1:], env); err != nil {
+		fmt.Fprintln(os.Stderr, "apnea launcher:", err)
+		return 1
+	}
+	return 0
+}
+
+func launch(ctx context.Context, args []string, env proc.Env) error {
+	if len(args) < 2 {
+		return errors.New("only apnea itself starts this command")
+	}
+	dir, err := disk.Open(args[0])
+	if err != nil {
+		return err
+	}
+	f := file{dir, args[1]}
+	if len(args) > 2 {
+		return launchInPane(ctx, f, args[2], env)
+	}
+	return launchHeadless(ctx, f, env)
+}
+
+func launchHeadless(ctx context.Context, f file, env proc.Env) error {
+	const lockFD = 3
+	r, err := f.read()
+	if err != nil {
+		return err
+	}
+	if r.Launch == nil || r.Pid != 0 {
+		return errors.New("there is no agent to start")
+	}
+	// A daemon that the agent leaves behind must not keep the lock.
+	syscall.CloseOnExec(lockFD)
+	lock := &disk.Lock{File: os.NewFile(lockFD, f.name)}
+	defer lock.Release()
+	if err := f.add(record{Pid: os.Getpid()}); err != nil {
+		return err
+	}
+	c := r.Launch.Command
+	reader := harness.NewReader(c.Harness, &log{record: f, suffix: readableSuffix})
+	stdout := reader.Stream()
+	stderr := stdout
+	if c.Harness != "" {
+		raw := &log{record: f, suffix: rawSuffix}
+		stdout, stderr = io.MultiWriter(raw, stdout), io.MultiWriter(raw, reader.Stream())
+	}
+	end := runAgent(ctx, proc.Cmd{
+		Argv: c.Argv, Dir: r.Launch.Dir, Env: c.Env(env), Group: proc.Tethered, Hold: []*os.File{lock.File},
+		Stdin: strings.NewReader(c.First(r.Prompt)), Stdout: stdout, Stderr: stderr,
+	}, reader.Finish)
+	return f.add(record{Exit: &end})
+}
+
+func runAgent(ctx context.Context, c proc.Cmd, report func(time.Time) harness.Report) exit {
+	began := time.Now()
+	err := proc.Run(ctx, c)
+	end := exit{At: time.Now(), Stopped: err != nil && ctx.Err() != nil}
+	end.Report = report(end.At)
+	end.Report.Usage.Millis = end.At.Sub(began).Milliseconds()
+	if failed, ok := errors.AsType[*proc.ExitError](err); ok {
+		end.Code = failed.Code
+	} else if end.Stopped {
+		end.Code = 128 + int(syscall.SIGTERM)
+	} else if err != nil {
+		end.Code, end.Report.Class, end.Report.LastWords = 127, harness.Missing, err.Error()
+	}
+	return end
+}

@@ -1,0 +1,81 @@
+package panes
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"hash/crc64"
+	"time"
+
+	"apnea/internal/harness"
+	"apnea/internal/state"
+)
+
+// settle is how long a program takes to show that it got a key, or is at work.
+const settle = 300 * time.Millisecond
+
+func (v visible) Probe(ctx context.Context, p state.Pane) (Status, error) {
+	f := v.file(p)
+	r, s, err := f.status()
+	if err != nil || r.Place == nil || s.Activity == Gone {
+		return s, err
+	}
+	s.Attach = v.mux.attach(*r.Place)
+	seen, err := v.look(ctx, r)
+	switch {
+	case s.Activity == Unstarted && err != nil:
+		return Status{Activity: Gone}, ctx.Err()
+	case s.Activity == Exited && err == nil && s.Report.Class == "":
+		s.Report = r.screenReport(seen, r.Exit.At)
+		s.Report.Usage = r.Exit.Report.Usage
+	case s.Activity.Over(), errors.Is(err, errNotOurs):
+		// The lock has the last word on whether the agent lives.
+	case err != nil:
+		return Status{}, err
+	case seen.asks:
+		s.Activity = Dialog
+	case !seen.busy && r.Prompted != nil:
+		since, err := v.quietSince(ctx, f, r, seen)
+		if err != nil || since.IsZero() {
+			return s, err
+		}
+		s.Activity, s.IdleFor, s.Report = Idle, time.Since(since), r.screenReport(seen, since)
+	}
+	return s, nil
+}
+
+func (r record) screenReport(seen view, at time.Time) harness.Report {
+	var earlier string
+	if r.Prompted != nil {
+		earlier = r.Prompted.Screen
+	}
+	return harness.Screen{Harness: r.Launch.Command.Harness, Text: seen.text}.Report(earlier, at)
+}
+
+// sighting is when a screen was first seen as it is now.
+type sighting struct {
+	Screen uint64    `json:"screen"`
+	At     time.Time `json:"at"`
+}
+
+// quietSince returns when the screen last changed, or the zero time if it is
+// changing now. The sighting is a cache: losing it only restarts the count.
+func (v visible) quietSince(ctx context.Context, f file, r record, seen view) (time.Time, error) {
+	name := f.beside(".seen")
+	now := sighting{crc64.Checksum([]byte(seen.text), crc64.MakeTable(crc64.ISO)), time.Now()}
+	var first sighting
+	if data, err := f.dir.Read(name); err == nil && json.Unmarshal(data, &first) == nil &&
+		first.Screen == now.Screen && first.At.After(r.Prompted.At) {
+		return first.At, nil
+	}
+	if err := pause(ctx, settle); err != nil {
+		return time.Time{}, err
+	}
+	if again, err := v.look(ctx, r); err != nil || again != seen {
+		return time.Time{}, ctx.Err()
+	}
+	if data, err := json.Marshal(now); err == nil {
+		_ = f.dir.Put(name, data)
+	}
+	return now.At, nil
+}
