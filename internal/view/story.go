@@ -1,0 +1,163 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"apnea/internal/artifact"
+	"apnea/internal/state"
+	"apnea/internal/text"
+)
+
+// Story is a run and its history at one moment.
+type Story struct {
+	Run    *state.Run
+	Events []state.Event
+	// Read returns one of the run's files as text, or "" if it is not there.
+	Read func(file string) string
+	Now  time.Time
+	// Cap is the round cap, or 0 if it is not known.
+	Cap int
+	// Driven says that `apnea run` is at work.
+	Driven bool
+	// Output is the end of what the working agent has printed.
+	Output string
+}
+
+// stage is the plan, one phase, or the PR description.
+type stage struct {
+	// Phase is 0 for the plan and for the PR description.
+	Phase  int
+	Title  string
+	Rounds int
+	// Commit and Subject are set once the phase is committed.
+	Commit, Subject string
+	Tone            tone
+}
+
+// mostAhead bounds the phases that are listed on a count's word alone.
+const mostAhead = 999
+
+func (s Story) planning() bool {
+	return s.Run.Step == state.Planning || s.Run.Step == state.PlanReview
+}
+
+func (s Story) pastPhases() bool { return s.Run.Step == state.Finishing || s.Run.Step == state.Done }
+
+func (s Story) stages() []stage {
+	r := s.Run
+	plan, pr := stage{Title: "Plan", Rounds: r.Round(state.KindPlan), Tone: good}, stage{Title: "PR description"}
+	last := r.Phase
+	switch {
+	case s.pastPhases():
+		if pr.Tone = active; r.Step == state.Done {
+			pr.Tone = good
+		}
+		if r.Facts.Skipped {
+			last--
+		}
+	case r.Counted():
+		last = max(last, *r.PhaseCount)
+	}
+	if s.planning() {
+		plan.Tone = active
+	}
+	stages := []stage{plan}
+	titles := artifact.PhaseTitles(artifact.Body(s.Read(r.Artifact(state.KindPlan, 0, 0))))
+	for n := 1; n <= min(last, mostAhead); n++ {
+		stages = append(stages, s.phase(n, titles[n]))
+	}
+	return append(stages, pr)
+}
+
+func (s Story) phase(n int, planned string) stage {
+	r := s.Run
+	p := stage{Phase: n, Title: planned}
+	switch {
+	case n < r.Phase, s.pastPhases():
+		p.Tone, p.Rounds = good, PhaseRounds(r, n)
+	case n == r.Phase && !s.planning():
+		p.Tone, p.Rounds, p.Title = active, PhaseRounds(r, n), cmp.Or(planned, r.Facts.Phase.Package.Title)
+	}
+	if i := slices.IndexFunc(r.Facts.Commits, func(c state.Commit) bool { return c.Phase == n }); i >= 0 {
+		commit := r.Facts.Commits[i]
+		p.Commit, p.Subject = cmp.Or(text.Plain(shortID(commit.ID)), "no change"), text.Line(commit.Subject, 200)
+		p.Title = cmp.Or(p.Title, p.Subject)
+	}
+	p.Title = text.Line(join(": ", fmt.Sprintf("Phase %d", n), p.Title), 200)
+	return p
+}
+
+// PhaseRounds is how many rounds a phase has had, at least one.
+func PhaseRounds(r *state.Run, phase int) int {
+	then := *r
+	then.Phase = phase
+	return then.Round(state.KindCode)
+}
+
+func (s Story) working() bool { return s.Run.Working() && s.Run.Facts.Attempt.Ended == nil }
+
+// total is the run's usage, with the time on the clock. The clock stands still
+// at the last event while nothing is going on.
+func (s Story) total() state.Usage {
+	u := s.Run.Facts.Spent
+	if n := len(s.Events); n > 0 {
+		u.Millis = s.Events[n-1].At - s.Events[0].At
+		if s.Run.Step != state.Done && (s.working() || s.Driven) {
+			u.Millis = s.Now.UnixMilli() - s.Events[0].At
+		}
+	}
+	return u
+}
+
+// findings returns the latest review or failed check, and what it said.
+func (s Story) findings() (state.Event, string) {
+	for _, e := range slices.Backward(s.Events) {
+		switch {
+		case e.Outcome == state.Failed:
+			return e, text.Tail(s.Read(e.Log))
+		case e.Outcome != "" && e.Artifact != "":
+			doc, _ := artifact.Parse(state.KindPlanReview, s.Read(e.Artifact))
+			if doc.Nits != "" {
+				doc.Body += "\nNits: " + doc.Nits
+			}
+			return e, text.Head(doc.Body)
+		}
+	}
+	return state.Event{}, ""
+}
+
+// present says what is going on, and what a person can do about it.
+func (s Story) present() (headline, advice string, t tone) {
+	r := s.Run
+	if r.Step == state.Done {
+		return "done, with " + text.Count(NewPrompt(r).Commits, "commit"), "", good
+	}
+	round := fmt.Sprintf("round %d", r.Round(r.Current()))
+	if s.Cap > 0 {
+		round += fmt.Sprintf(" of %d", r.Limit(r.Current(), s.Cap))
+	}
+	if s.pastPhases() {
+		round = ""
+	}
+	headline = join(" · ", spaced(r.Step), round)
+	switch end, n := r.Facts.Attempt.Ended, len(s.Events); {
+	case s.working():
+		var since string
+		if at := r.Pending.StartedAt; at != nil {
+			since = Span(max(s.Now.Sub(time.UnixMilli(*at)), time.Second))
+		}
+		return join(" · ", headline, join(" ", string(r.Pending.Role), text.Line(r.Facts.Attempt.Agent, 40)), since), "", active
+	case end != nil && s.Driven && end.RetryAt > s.Now.UnixMilli():
+		return headline, "rate limited: next try in " + Span(time.UnixMilli(end.RetryAt).Sub(s.Now)), active
+	case s.Driven:
+		return headline, "", active
+	case n > 0 && s.Events[n-1].Type == state.EventStopped:
+		return headline, Describe(s.Events[n-1]), bad
+	case end != nil:
+		return headline, text.Line(end.Message, 400), bad
+	}
+	return headline, "nothing is running; `apnea run` goes on", neutral
+}
