@@ -1,0 +1,74 @@
+package panes
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"apnea/internal/harness"
+	"apnea/internal/state"
+)
+
+func TestAHugeLineOfBadBytesTakesBoundedMemoryAndDisk(t *testing.T) {
+	r := newRig(t, state.Headless)
+	for _, client := range []string{"", "claude"} {
+		p := r.openCommand(harness.Command{Harness: client, Argv: []string{
+			"sh", "-c", `head -c 100000000 /dev/zero; printf '\377\376\nthe end\n'; grep VmHWM /proc/$PPID/status > peak; true`,
+		}})
+		require.NoError(t, r.send(p, "first"))
+		words := r.await(p).Report.LastWords
+		assert.Contains(t, words, "the end")
+		assert.True(t, utf8.ValidString(words))
+		entries, err := r.host.Dir.List("panes")
+		require.NoError(t, err)
+		for _, entry := range entries {
+			info, err := entry.Info()
+			require.NoError(t, err)
+			assert.LessOrEqual(t, info.Size(), int64(logLimit))
+		}
+		if runtime.GOOS == "linux" {
+			var kB int
+			_, err := fmt.Sscanf(r.read("peak"), "VmHWM: %d", &kB)
+			require.NoError(t, err)
+			assert.Less(t, kB, 90_000)
+		}
+	}
+}
+
+func TestAPromptMayBeLargeOrUnread(t *testing.T) {
+	r := newRig(t, state.Headless)
+	prompt := strings.Repeat("x", 300_000)
+	for _, script := range []string{"cat > got", "true"} {
+		p := r.open(script)
+		require.NoError(t, r.send(p, prompt))
+		assert.Zero(t, r.await(p).Code)
+	}
+	assert.Len(t, r.read("got"), len(prompt))
+}
+
+func TestADaemonThatLeftTheGroupDoesNotKeepTheLock(t *testing.T) {
+	r := newRig(t, state.Headless)
+	p := r.start(`bash -c 'set -m; sleep 100 >/dev/null 2>&1 & echo $! > child'`)
+	assert.Equal(t, Exited, r.await(p).Activity)
+	if child, err := os.FindProcess(r.pid("child")); err == nil {
+		_ = child.Kill()
+	}
+}
+
+func TestARecordThatIsLostOrCutShortStaysTruthful(t *testing.T) {
+	r := newRig(t, state.Headless)
+	p := r.start("true")
+	r.await(p)
+	name := r.host.file(p).name
+	whole := r.read(name)
+	require.NoError(t, r.host.Dir.Put(name, []byte(whole[:len(whole)-5])))
+	assert.Equal(t, Gone, r.probe(p).Activity)
+	require.NoError(t, r.host.Dir.Remove(name))
+	assert.Equal(t, Gone, r.probe(p).Activity)
+}
