@@ -2,7 +2,6 @@ package harness
 
 import (
 	"slices"
-	"strconv"
 )
 
 func codex() preset {
@@ -34,7 +33,7 @@ func codexCommand(o order) Command {
 	}
 	c.Argv = slices.Concat(c.Argv, sandbox, option("-m", o.model))
 	if o.provider != "" {
-		c.Argv = append(c.Argv, "-c", "model_provider="+strconv.Quote(o.provider))
+		c.Argv = append(c.Argv, "-c", "model_provider="+quote(o.provider))
 	}
 	if !o.Interactive {
 		c.Argv = append(c.Argv, "-")

@@ -1,6 +1,18 @@
 package harness
 
-import "slices"
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const geminiPolicy = `[[rule]]
+toolName = ["write_file", "replace"]
+argsPattern = %s
+decision = "deny"
+priority = 900
+`
 
 func gemini() preset {
 	return preset{
@@ -25,6 +37,12 @@ func geminiCommand(o order) Command {
 			c.Argv = append(c.Argv, "--allowed-tools", "run_shell_command("+line+")")
 		}
 		c.Argv = append(c.Argv, "--approval-mode", "auto_edit")
+	}
+	if !o.full && !o.codes() {
+		// Any --policy replaces the user's own folder, unless that is named too.
+		c.Argv = append(c.Argv, "--policy", "~/.gemini/policies")
+		outside := `\x00"file_path":"(?!` + regexp.QuoteMeta(strings.Trim(quote(o.notes()), `"`)) + `/|\.apnea/)|\x00"file_path":"[^"]*/\.\./`
+		c.Rules = Rules{Flag: "--policy", Suffix: ".toml", Text: fmt.Sprintf(geminiPolicy, quote(outside))}
 	}
 	if o.Interactive {
 		c.PromptArgs = []string{"-i"}
@@ -56,11 +74,10 @@ func readGemini(r *Reader, line []byte) {
 	r.draft = r.draft[:0]
 	switch e.Type {
 	case "tool_use":
-		r.message = e.Parameters.describe(e.Tool)
 		r.call(e.Tool, e.Parameters)
 	case "tool_result":
 		if e.Error.Type == "policy_violation" || e.Error.Type == "tool_not_registered" {
-			r.deny(r.message)
+			r.deny(r.lastCall)
 		}
 	case "result":
 		r.report.Usage.Tokens = e.Stats.Total

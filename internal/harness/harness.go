@@ -54,6 +54,16 @@ type Command struct {
 	// Advice follows the first prompt: what this client must know to get by with
 	// its permissions.
 	Advice string `json:"advice,omitempty"`
+	Rules  Rules  `json:"rules,omitzero"`
+}
+
+// Rules are permissions for a client that takes them only from a file. Whoever
+// starts it writes Text to a name that ends in Suffix, and adds Flag and that
+// path to Argv.
+type Rules struct {
+	Flag   string `json:"flag"`
+	Suffix string `json:"suffix"`
+	Text   string `json:"text"`
 }
 
 // Class is why an attempt failed. It matters only when no artifact was left.

@@ -2,7 +2,6 @@ package harness
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 )
@@ -41,8 +40,7 @@ func opencodeCommand(o order) Command {
 func allowOnly(patterns ...string) string {
 	rules := []string{`"*":"deny"`}
 	for _, pattern := range patterns {
-		quoted, _ := json.Marshal(pattern) // A string always encodes.
-		rules = append(rules, string(quoted)+`:"allow"`)
+		rules = append(rules, quote(pattern)+`:"allow"`)
 	}
 	return "{" + strings.Join(rules, ",") + "}"
 }

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"encoding/json"
 	"path/filepath"
 	"slices"
 
@@ -79,6 +80,12 @@ func (o order) advice() string {
 }
 
 const writeInPlace = "Write your artifact straight to its path with your file tool, in one go, as your last act."
+
+// quote writes a string for JSON, JavaScript or TOML.
+func quote(s string) string {
+	quoted, _ := json.Marshal(s) // A string always encodes.
+	return string(quoted)
+}
 
 // option is a flag with its value, or nothing when there is no value.
 func option(flag, value string) []string {

@@ -63,7 +63,7 @@ func (p Profile) client(own []string) preset {
 // Fingerprint differs between two seats whose agents are not interchangeable.
 func (p Profile) Fingerprint(s Seat) string {
 	c, _ := p.Command(s) // A profile with no command has no pane to match.
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", p.Name, c.Argv, c.Set, p.UnsetEnv))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", p.Name, c.Argv, c.Set, c.Rules.Text, p.UnsetEnv))
 	return hex.EncodeToString(sum[:])
 }
 

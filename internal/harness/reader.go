@@ -36,8 +36,9 @@ type Reader struct {
 	// finished says that the client reported a normal end of the turn.
 	finished bool
 	retryAt  time.Time
-	// message names the last reply or tool call, which later events refer to.
-	message string
+	// message and lastCall name the last reply and tool call, which later events
+	// refer to.
+	message, lastCall string
 	// draft is a message that is still arriving in pieces.
 	draft []byte
 }
@@ -132,7 +133,10 @@ func (r *Reader) fail(message string, status int) {
 // succeed forgets an error that the client got over.
 func (r *Reader) succeed() { r.failure, r.status, r.finished = "", 0, true }
 
-func (r *Reader) call(tool string, in toolInput) { r.note("> " + in.describe(tool)) }
+func (r *Reader) call(tool string, in toolInput) {
+	r.lastCall = in.describe(tool)
+	r.note("> " + r.lastCall)
+}
 
 func (r *Reader) deny(what string) {
 	what += ` (allowed by --access full, or "access": "full" in the profile)`

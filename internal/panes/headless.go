@@ -17,7 +17,7 @@ func (h headless) Open(_ context.Context, l Launch) (state.Pane, error) {
 	}
 	label := newLabel(l.Role)
 	p := state.Pane{ID: headlessPrefix + nonce(label), Label: label}
-	return p, h.file(p).add(record{Version: recordVersion, Launch: &l})
+	return p, h.file(p).create(l, nil)
 }
 
 // check finds the agent's program before anything is opened for it.

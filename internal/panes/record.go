@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -74,6 +75,18 @@ func (h Host) file(p state.Pane) file {
 }
 
 func (f file) beside(suffix string) string { return strings.TrimSuffix(f.name, recordSuffix) + suffix }
+
+func (f file) create(l Launch, at *place) error {
+	if rules := l.Command.Rules; rules.Text != "" {
+		name := f.beside(rules.Suffix)
+		if err := f.dir.Put(name, []byte(rules.Text)); err != nil {
+			return fmt.Errorf("write the agent's permissions: %w", err)
+		}
+		l.Command.Argv = slices.Concat(l.Command.Argv, []string{rules.Flag, f.dir.Path(name)})
+		l.Command.Rules = harness.Rules{}
+	}
+	return f.add(record{Version: recordVersion, Launch: &l, Place: at})
+}
 
 // add starts on a new line, so that a line cut short spoils no other.
 func (f file) add(r record) error {

@@ -67,7 +67,7 @@ func (v visible) Open(ctx context.Context, l Launch) (state.Pane, error) {
 	if err != nil {
 		return state.Pane{}, err
 	}
-	if err := v.file(at.Pane).add(record{Version: recordVersion, Launch: &l, Place: &at}); err != nil {
+	if err := v.file(at.Pane).create(l, &at); err != nil {
 		return state.Pane{}, errors.Join(err, v.mux.remove(ctx, at))
 	}
 	return at.Pane, nil

@@ -164,7 +164,8 @@ func (s server) run(args []string) (string, error) {
 	case "pane split":
 		// Like Herdr's, the new pane has the server's environment and a shell.
 		dir := strings.ReplaceAll(c.options["--cwd"], "#", "##") + "/"
-		made, err := s.tmux("", "new-window", "-d", "-c", dir, "-P", "-F", "w1:p#{s/%//:pane_id}", "--", "sh", "-i")
+		made, err := s.tmux("", "new-window", "-d", "-c", dir, "-e", "HERDR_ENV=1", "-e", "HERDR_BIN_PATH="+s.env.Get("HERDR_BIN_PATH"),
+			"-e", "HERDR_SOCKET_PATH="+s.env.Get("HERDR_SOCKET_PATH"), "-P", "-F", "w1:p#{s/%//:pane_id}", "--", "sh", "-i")
 		if err != nil {
 			return "", refusal("pane_split_failed")
 		}
