@@ -113,7 +113,7 @@ func (j *jjRepo) Enter(ctx context.Context, branch string) error {
 		switch {
 		case err != nil:
 			return err
-		case at.onBranch(branch) != nil:
+		case at.astray():
 			_, err = j.jj(ctx, s, "new", bookmark(branch))
 		case len(at.marked) == 0 && len(at.working.parents) == 1:
 			err = j.setBookmark(ctx, s, branch, at.working.parents[0])

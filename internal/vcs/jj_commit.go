@@ -38,7 +38,7 @@ func (j *jjRepo) Prepare(ctx context.Context, p Proposal) (Prepared, error) {
 			return err
 		}
 		j.prepared.put(out.Anchor, working)
-		return j.flush(loosePath(id))
+		return nil
 	})
 	return out, err
 }
@@ -173,10 +173,8 @@ func (t *transaction) commit(ctx context.Context, at position) (revision, positi
 
 func (t *transaction) finish(ctx context.Context, at position) error {
 	working := at.working
-	if !working.marked {
-		if err := at.onBranch(t.branch); err != nil {
-			return err
-		}
+	if at.astray() && !working.marked {
+		return t.refuseAstray(ctx, t.branch)
 	}
 	if working.conflict {
 		return t.refuseConflict(ctx)

@@ -63,18 +63,22 @@ func (j *jjRepo) look(ctx context.Context, s *scratch, branch, further string) (
 	return at, nil
 }
 
-// onBranch refuses an @ that does not descend from the bookmark, or that is
-// itself a finished phase.
-func (at position) onBranch(branch string) error {
-	for _, r := range at.marked {
-		if !r.behind {
-			return refuseBranch(branch, "@ is not on top of that bookmark", "jj", "new", symbol(branch))
-		}
-		if r.working && r.ourOwn() {
-			return refuseBranch(branch, "@ is a commit that it has finished", "jj", "new", symbol(branch))
-		}
+// astray reports whether @ does not descend from the bookmark, or is itself a
+// finished phase.
+func (at position) astray() bool {
+	return slices.ContainsFunc(at.marked, func(r revision) bool { return !r.behind || r.working && r.ourOwn() })
+}
+
+// refuseAstray leads back to the work in progress, if there is just one such
+// change on top of the bookmark.
+func (j *jjRepo) refuseAstray(ctx context.Context, branch string) error {
+	mark := bookmark(branch)
+	out, _ := j.jj(ctx, nil, "log", asItIs, "--no-graph", "-r", "heads("+mark+"::) ~ "+mark+" ~ working_copies()", "-T", `self.change_id().short() ++ "\0"`)
+	back := []string{"jj", "new", symbol(branch)}
+	if left := records(out); len(left) == 1 {
+		back = []string{"jj", "edit", left[0]}
 	}
-	return nil
+	return refuseBranch(branch, "@ is not on top of that bookmark", back...)
 }
 
 // symbol quotes a bookmark for a revset only if it might need it.

@@ -26,8 +26,8 @@ func (j *jjRepo) Snapshot(ctx context.Context, branch string) (snap Snapshot, er
 		if err != nil {
 			return err
 		}
-		if err := at.onBranch(branch); err != nil {
-			return err
+		if at.astray() {
+			return j.refuseAstray(ctx, branch)
 		}
 		if at.working.conflict {
 			return j.refuseConflict(ctx)
@@ -51,6 +51,7 @@ func (j *jjRepo) record(ctx context.Context, s *scratch, working revision, prese
 		func() error { return j.refuseSkipped(ctx, tree, present) },
 		func() (err error) { entries, err = j.compare(ctx, base, tree); return err },
 		func() error { return j.flushTree(ctx, base, tree) },
+		func() error { return j.flush(loosePath(working.id)) },
 	)
 	if err != nil {
 		return snap, err
