@@ -33,6 +33,7 @@ const (
 	Blocked     Why = "blocked"
 	Tainted     Why = "tainted"
 	Malformed   Why = "malformed"
+	Incomplete  Why = "incomplete"
 	Unchanged   Why = "unchanged"
 	LoggedOut   Why = "logged_out"
 	RateLimited Why = "rate_limited"
@@ -129,4 +130,32 @@ func (r *Run) Nudge(now time.Time) Event {
 func (r *Run) Extend(now time.Time, timeout time.Duration) Event {
 	r.Pending.Extended, r.Pending.Deadline = true, new(now.Add(max(timeout/2, leastExtension)).UnixMilli())
 	return r.event(EventExtended)
+}
+
+// RefusesArtifact reports whether the attempt ended over an artifact that may
+// well parse. A nil ending does not.
+func (end *Ending) RefusesArtifact() bool {
+	return end != nil && (end.Why == Tainted || end.Why == Unchanged || end.Why == Incomplete)
+}
+
+// Advice tells the next attempt's agent what went wrong.
+func (end Ending) Advice() string {
+	switch end.Why {
+	case Blocked:
+		return "It ended with a question. Look for the answer in the user's notes; if there is none, the obstacle may be gone, so try again."
+	case Tainted:
+		return "Its review was discarded, because " + end.Message + ". Review the tree as it is now, and change nothing."
+	case Malformed, Incomplete, Unchanged:
+		return "It was not accepted: " + end.Message
+	case Gone:
+		return "It ended without writing the artifact. Nobody reads your replies or answers questions: only the file counts. " + end.Evidence
+	default:
+		return "It was cut short, through no fault of its own."
+	}
+}
+
+// Ends reports whether err is the refusal of the attempt's own ending.
+func (r *Run) Ends(err error) bool {
+	end := r.Facts.Attempt.Ended
+	return r.Working() && end != nil && fault.Is(err, end.Refusal().Code)
 }

@@ -116,3 +116,12 @@ func damaged(file string, cause error) error {
 	}
 	return fault.New(state.InvalidState, "%s is damaged (%v); restore it, or abandon the run", file, cause).With(fault.Details{File: file})
 }
+
+// Peek reads a state file without its facts, which is enough for a listing.
+func (s *Store) Peek(file string) (*state.Run, error) {
+	data, err := s.Read(file)
+	if err != nil {
+		return nil, err
+	}
+	return state.Decode([]byte(text.Decode(data)))
+}

@@ -1,0 +1,155 @@
+package engine
+
+import (
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"syscall"
+	"time"
+
+	"apnea/internal/artifact"
+	"apnea/internal/fault"
+	"apnea/internal/state"
+	"apnea/internal/store"
+	"apnea/internal/vcs"
+)
+
+// trust refuses a state that the repository tracks, since it may have come
+// with a clone, until a person has confirmed it in this very checkout.
+func (tx *txn) trust(confirm bool) error {
+	if tx.trusted {
+		return nil
+	}
+	tracked, err := tx.vcs().TracksState(tx.ctx)
+	if err != nil {
+		return err
+	}
+	if checkout := tx.checkout(); tracked && (confirm || tx.run.Facts.Confirmed != checkout) {
+		if !confirm {
+			return fault.New(TrackedState, "the repository tracks %s, so it may have come with a clone, and its checks are code; read it and its package, then confirm once", store.StateFile).
+				Try("apnea resume --i-am-human", "apnea abandon")
+		}
+		if err := tx.vcs().UntrackState(tx.ctx); err != nil {
+			return err
+		}
+		if err := tx.save(tx.run.Confirm(checkout)); err != nil {
+			return err
+		}
+	}
+	tx.trusted = true
+	return nil
+}
+
+// checkout names this copy of the repository in a way that a clone cannot bring
+// along.
+func (e *Engine) checkout() string {
+	var inode uint64
+	if info, err := os.Stat(e.store.Abs(state.Folder)); err == nil {
+		inode = info.Sys().(*syscall.Stat_t).Ino
+	}
+	return store.Hash(fmt.Appendf(nil, "%d %s", inode, e.root))
+}
+
+func (e *Engine) rejects(k state.Kind, file string) bool {
+	found := e.inspect(k, file)
+	return found.problem == "" && found.doc.Verdict == artifact.ChangesRequired
+}
+
+// adopt fills in, from the files on disk, what a run that the TypeScript tool
+// started or moved has no facts for.
+func (tx *txn) adopt() error {
+	r := tx.run
+	found := state.Found{Now: time.Now(), Timeout: tx.cfg.Timeout(string(r.Step))}
+	needed := r.Origin.Version1 || r.Pending != nil && r.Pending.Deadline == nil
+	if r.Facts.Phase.Package.Path != r.Package {
+		if pack := tx.inspect(state.KindPackage, r.Package); pack.exists {
+			found.Package, needed = new(pack.result()), true
+		}
+	}
+	if r.Facts.Plan.Path == "" && (r.Step != state.Planning || r.Rework != "") {
+		if plan := tx.inspect(state.KindPlan, r.Slot(state.KindPlan)); plan.exists {
+			if err := tx.store.Keep(r.PlanCopy(r.Round(state.KindPlan)), plan.text); err != nil {
+				return err
+			}
+			found.Plan, needed = new(plan.result()), true
+		}
+		if review := r.Slot(state.KindPlanReview); r.Step != state.PlanReview && tx.store.Exists(review) {
+			found.PlanReview = review
+		}
+	}
+	if needed {
+		tx.unsaved = new(r.Adopt(found))
+	}
+	return nil
+}
+
+// flush saves an adoption that no transition took along.
+func (tx *txn) flush() error {
+	if tx.unsaved == nil {
+		return nil
+	}
+	return tx.save(*tx.unsaved)
+}
+
+// adoptTree gives the run a base and a reviewed tree, where it has none.
+func (tx *txn) adoptTree(s vcs.Snapshot) error {
+	if tx.run.Facts.Base.ID != "" && !tx.run.NeedsPin() {
+		return nil
+	}
+	e := tx.run.AdoptTree(baseOf(s), treeOf(s))
+	if e.Text != "" {
+		tx.warn(e.Text)
+	}
+	return tx.save(e)
+}
+
+// adoptBranch makes the branch of a run that has worked without one.
+func (tx *txn) adoptBranch() error {
+	if tx.run.Facts.Base.ID != "" || tx.backend != state.Git {
+		return nil
+	}
+	branches, err := tx.vcs().Branches(tx.ctx)
+	if err != nil || slices.Contains(branches, Branch(tx.run)) {
+		return err
+	}
+	return tx.vcs().Enter(tx.ctx, Branch(tx.run))
+}
+
+// Branch is the name of a run's branch or bookmark.
+func Branch(r *state.Run) string {
+	if name := branchOf(r.Slug); vcs.ValidBranch(name) == nil {
+		return name
+	}
+	return branchOf(vcs.Slug(r.Slug))
+}
+
+func branchOf(slug string) string { return "apnea/" + slug }
+
+func briefPath(r *state.Run, role state.Role) string {
+	return path.Join(r.Dir(), "briefs", string(role)+".md")
+}
+
+// writeBriefs puts the briefs where a sandboxed agent can read them, and points
+// package_root there. They can always be written again, so none is synced.
+func (tx *txn) writeBriefs(roles ...state.Role) error {
+	for _, role := range roles {
+		file, brief := briefPath(tx.run, role), artifact.Brief(role)
+		if old, _ := tx.store.Read(file); string(old) != brief {
+			if err := tx.store.Put(file, []byte(brief)); err != nil {
+				return err
+			}
+		}
+	}
+	tx.run.PackageRoot = tx.store.Abs(tx.run.Dir())
+	return nil
+}
+
+// repairBriefs writes every brief, unless package_root is the run's own folder
+// and has them.
+func (tx *txn) repairBriefs() (repaired bool, err error) {
+	if tx.run.PackageRoot == tx.store.Abs(tx.run.Dir()) && tx.store.Exists(briefPath(tx.run, state.Orchestrator)) {
+		return false, nil
+	}
+	return true, tx.writeBriefs(append(state.Workers(), state.Orchestrator)...)
+}

@@ -1,0 +1,159 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"apnea/internal/fault"
+	"apnea/internal/reply"
+	"apnea/internal/state"
+	"apnea/internal/store"
+	"apnea/internal/text"
+)
+
+// RunRequest starts a run if it has a goal, and resumes one otherwise.
+type RunRequest struct {
+	StartRequest
+	PauseAt []string `json:"-" flag:"pause-at" help:"stop once the plan is approved, or before each commit: plan, commit or plan,commit"`
+}
+
+// RunResult is a run that reached done.
+type RunResult struct {
+	reply.Summary `json:"-"`
+	Slug          string         `json:"slug"`
+	Step          state.Step     `json:"step"`
+	Branch        string         `json:"branch"`
+	Commits       []state.Commit `json:"commits"`
+	Rounds        map[string]int `json:"rounds"`
+	Usage         state.Usage    `json:"usage"`
+	PR            string         `json:"pr_description"`
+	Worktree      string         `json:"worktree,omitempty"`
+}
+
+// Run drives a run to done. When it needs a person, its error says so.
+func (e *Engine) Run(ctx context.Context, req RunRequest) (RunResult, error) {
+	d := &driver{Engine: e, limited: map[string]time.Time{}}
+	for pause := range strings.FieldsFuncSeq(strings.Join(req.PauseAt, ","), func(r rune) bool { return r == ',' || r == ' ' }) {
+		if p := state.Pause(pause); p != state.PausePlan && p != state.PauseCommit {
+			return RunResult{}, fault.New(fault.Usage, "--pause-at takes plan and commit, not %q", pause)
+		}
+		d.pauses = append(d.pauses, state.Pause(pause))
+	}
+	release, err := d.board(ctx, req.StartRequest)
+	defer release()
+	if err != nil {
+		return RunResult{}, err
+	}
+	if err := d.drive(ctx); err != nil {
+		return RunResult{}, err
+	}
+	saved, err := e.existing()
+	if err != nil {
+		return RunResult{}, err
+	}
+	return e.finished(saved.Run), nil
+}
+
+// board starts or resumes the run, and makes this its one driver.
+func (d *driver) board(ctx context.Context, req StartRequest) (release func(), err error) {
+	d.driving = d
+	release = func() { d.driving = nil }
+	starting := req != StartRequest{Choices: req.Choices}
+	options, err := req.options()
+	if err != nil {
+		return release, err
+	}
+	if starting {
+		if err := d.start(ctx, req); err != nil {
+			return release, err
+		}
+	} else if _, err := d.existing(); err != nil {
+		return release, err
+	}
+	if err := d.store.Init(); err != nil {
+		return release, err
+	}
+	lock, err := d.store.Lock(ctx, store.DriverLock, "run", 100*time.Millisecond)
+	if fault.Is(err, fault.Busy) {
+		return release, fault.From(err).Try("apnea watch", "apnea stop")
+	}
+	if err != nil {
+		return release, err
+	}
+	release = func() { d.driving = nil; lock.Release() }
+	if err := d.store.Remove(stopFile); err != nil || starting {
+		return release, err
+	}
+	return release, d.resume(ctx, options)
+}
+
+func (d *driver) start(ctx context.Context, req StartRequest) error {
+	if err := d.locate(); err != nil {
+		return err
+	}
+	// The driver waits for the lock without end, which a start must not.
+	if pid, _ := d.store.Driver(); pid != 0 && !req.Worktree {
+		return fault.Gate(state.GateStart, "`apnea run` (process %d) is driving a run here; start the new one with --worktree", pid).Try("apnea watch")
+	}
+	started, err := d.Start(ctx, req)
+	for _, line := range started.Lines {
+		d.notice("%s", line)
+	}
+	return err
+}
+
+func (d *driver) resume(ctx context.Context, given state.Options) error {
+	_, err := operate(ctx, d.Engine, entry{name: "run"}, func(tx *txn) (struct{}, error) {
+		options := given.Over(tx.run.Facts.Options)
+		if tx.run.Step != state.Done {
+			cast, err := tx.checkCast(options)
+			if err != nil {
+				return struct{}{}, err
+			}
+			for _, line := range cast {
+				tx.notice("%s", line)
+			}
+		}
+		if !reflect.DeepEqual(options, tx.run.Facts.Options) {
+			if err := tx.save(tx.run.Choose(given)); err != nil {
+				return struct{}{}, err
+			}
+		}
+		return struct{}{}, tx.recover()
+	})
+	return d.halt(ctx, err)
+}
+
+func (e *Engine) finished(r *state.Run) RunResult {
+	result := RunResult{
+		Slug: r.Slug, Step: r.Step, Branch: Branch(r), Rounds: r.Rounds, Usage: r.Facts.Spent, PR: r.Slot(state.KindPR),
+		Commits: slices.DeleteFunc(append([]state.Commit{}, r.Facts.Commits...), func(c state.Commit) bool { return c.ID == "" }),
+	}
+	result.Guide = e.guide(r)
+	result.Message = fmt.Sprintf("done: %s on %s", text.Count(len(result.Commits), "commit"), result.Branch)
+	for _, c := range result.Commits {
+		result.Lines = append(result.Lines, fmt.Sprintf("  %.12s %s", c.ID, c.Subject))
+	}
+	rounds := 0
+	for _, n := range r.Rounds {
+		rounds += n
+	}
+	spent := fmt.Sprintf("%s, %s of work", text.Count(rounds, "round"), (time.Duration(result.Usage.Millis) * time.Millisecond).Round(100*time.Millisecond))
+	if result.Usage.Tokens > 0 {
+		spent += fmt.Sprintf(", %d tokens", result.Usage.Tokens)
+	}
+	if result.Usage.Cost > 0 {
+		spent += fmt.Sprintf(", an estimated $%.2f", result.Usage.Cost)
+	}
+	result.Lines = append(result.Lines, "took: "+spent)
+	if e.elsewhere() {
+		result.Worktree = e.root
+		result.Lines = append(result.Lines, "worktree: "+e.root)
+	}
+	result.Lines = append(result.Lines, "see the work: "+e.aim("apnea diff"), "read the PR description: "+e.aim("apnea show pr"))
+	return result
+}
