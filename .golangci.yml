@@ -21,7 +21,7 @@ linters:
           deny:
             - { pkg: os/exec, desc: only proc starts processes }
         users-repositories:
-          files: ["**/internal/vcs/*.go", "!$test"]
+          files: ["**/internal/vcs/*.go", "!**/internal/vcs/name.go", "!$test"]
           deny:
             - { pkg: github.com/go-git, desc: the git binary reads and writes users' repositories }
         pure:

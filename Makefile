@@ -1,0 +1,34 @@
+# The tests run the binary that `make build` makes, and need only Go and git.
+# Those that need jj, tmux or a shell skip by name where it is absent.
+export APNEA_TEST_BINARY := $(CURDIR)/bin/apnea
+TESTFLAGS ?=
+
+.PHONY: build demo test lint crash bench test-agents test-slurm dist
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/apnea ./cmd/apnea
+
+demo: build
+	bin/apnea demo
+
+test: build
+	go test -count=1 -timeout 14m $(TESTFLAGS) ./...
+
+lint:
+	golangci-lint run ./...
+	go vet -tags agents,slurm ./...
+
+crash: build
+	APNEA_CRASH=full go test -count=1 -v -timeout 0 ./internal/crash
+
+bench: build
+	go test -run '^$$' -bench . -benchtime 1x -timeout 0 ./internal/bench
+
+test-agents: build
+	scripts/test-agents
+
+test-slurm: build
+	scripts/test-slurm
+
+dist:
+	scripts/dist

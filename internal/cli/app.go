@@ -1,0 +1,110 @@
+// Package cli binds the operations to commands, and prints their replies.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"apnea/internal/engine"
+	"apnea/internal/fault"
+	"apnea/internal/proc"
+	"apnea/internal/reply"
+)
+
+// version is set by the linker in a release.
+var version string
+
+// Process is what a command has from the process that it runs in.
+type Process struct {
+	Stdin, Stdout, Stderr *os.File
+	Env                   proc.Env
+}
+
+// app is one invocation.
+type app struct {
+	Process
+	// The flags that every command takes.
+	json     bool
+	dir, run string
+	// exit is the status of the last reply.
+	exit int
+}
+
+// Main runs a command line, and returns the exit status.
+func Main(args []string, p Process) int {
+	a := &app{Process: p}
+	root := a.root()
+	root.SetArgs(args)
+	// Commands print their own failures, so what comes back is cobra's.
+	if cmd, err := root.ExecuteC(); err != nil {
+		a.json = a.json || slices.Contains(args, "--json")
+		a.fail(fault.New(fault.Usage, "%v; see `%s --help`", err, cmd.CommandPath()), reply.Guide{})
+	}
+	return a.exit
+}
+
+func versionName() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" && info.Main.Version != "(devel)" {
+		return cmp.Or(info.Main.Version, "devel")
+	}
+	return cmp.Or(version, "devel")
+}
+
+// interruptible returns a context that ends at Ctrl-C, TERM or HUP. A reader
+// that goes away does not end a command: its writes just fail.
+func interruptible(cmd *cobra.Command) (context.Context, context.CancelFunc) {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // As under nohup.
+		signals = append(signals, syscall.SIGHUP)
+	}
+	return signal.NotifyContext(cmd.Context(), signals...)
+}
+
+// host describes this process to the engine.
+func (a *app) host() (engine.Host, error) {
+	dir, err := filepath.Abs(a.dir)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if cause, ok := errors.AsType[*os.PathError](err); ok {
+		return engine.Host{}, fault.New(fault.Usage, "cannot work in %s: %v", cause.Path, cause.Err)
+	}
+	if err != nil {
+		return engine.Host{}, err
+	}
+	self, err := os.Executable()
+	return engine.Host{Dir: dir, Run: a.run, Env: a.Env, Self: self, Terminal: isTerminal(a.Stdin) && isTerminal(a.Stderr)}, err
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+// withEngine runs a command's body on a new engine, and prints its result or
+// its refusal. A nil result prints nothing.
+func (a *app) withEngine(ctx context.Context, adjust func(*engine.Host), body func(context.Context, *engine.Engine) (reply.Result, error)) {
+	host, err := a.host()
+	if err != nil {
+		a.fail(fault.From(err), reply.Guide{})
+		return
+	}
+	if adjust != nil {
+		adjust(&host)
+	}
+	e := engine.New(host)
+	defer e.Close()
+	if result, err := body(ctx, e); err != nil {
+		a.fail(e.Refuse(err))
+	} else if result != nil {
+		a.succeed(result)
+	}
+}
