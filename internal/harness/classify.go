@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode"
+	"unicode/utf8"
 )
 
 // errorLines is how far from the end of plain output an error is looked for.
@@ -56,11 +58,13 @@ func mentions(s string, phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(s, phrase) })
 }
 
-// lastLines returns the last n lines that are not blank, trimmed.
+func isWordy(r rune) bool { return r < utf8.RuneSelf && r > ' ' || unicode.IsLetter(r) }
+
+// lastLines returns the last n lines that hold more than space and frames.
 func lastLines(s string, n int) string {
 	var lines []string
 	for line := range strings.Lines(s) {
-		if line = strings.TrimSpace(line); line != "" {
+		if line = strings.TrimSpace(line); strings.ContainsFunc(line, isWordy) {
 			lines = append(lines, line)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 
 func codex() preset {
 	return preset{
-		name: "codex", command: codexCommand, read: readCodex,
+		name: "codex", command: codexCommand, read: readCodex, denial: "patch rejected",
 		keys: []string{"CODEX_API_KEY", "OPENAI_API_KEY"},
 		busy: []string{"esc to interrupt"},
 		asks: []string{"enter continue", "press enter to con", "would you like to run"},
@@ -14,7 +14,7 @@ func codex() preset {
 }
 
 func codexCommand(o order) Command {
-	c := Command{Argv: []string{"codex", "exec", "--json", "--skip-git-repo-check"}}
+	c := Command{Argv: []string{"codex", "exec", "--json", "--skip-git-repo-check", "-c", `approval_policy="never"`}}
 	if o.Interactive {
 		// The daemon would carry on with a turn after its pane is closed.
 		c = Command{Argv: []string{"codex", "--no-daemon", "-a", "never"}, PromptArgs: []string{"--"}}
@@ -45,8 +45,8 @@ type codexEvent struct {
 	Type, Message string
 	Error         struct{ Message string }
 	Item          struct {
-		Type, Text, Command, Status string
-		Changes                     []toolInput
+		Type, Text, Command string
+		Changes             []toolInput
 	}
 	Usage struct {
 		Input  int64 `json:"input_tokens"`
@@ -66,9 +66,6 @@ func readCodex(r *Reader, line []byte) {
 		}
 		for _, change := range e.Item.Changes {
 			r.call("edit", change)
-			if e.Item.Status == "declined" {
-				r.deny(change.describe("edit"))
-			}
 		}
 	case "error":
 		r.note(e.Message)

@@ -7,11 +7,24 @@ import (
 	"strings"
 )
 
+// geminiPolicy allows writing only to paths that match, and do not climb back
+// out. Its priorities are low, so that the user's own rules win.
 const geminiPolicy = `[[rule]]
 toolName = ["write_file", "replace"]
-argsPattern = %s
 decision = "deny"
-priority = 900
+priority = 1
+
+[[rule]]
+toolName = ["write_file", "replace"]
+argsPattern = %s
+decision = "allow"
+priority = 2
+
+[[rule]]
+toolName = ["write_file", "replace"]
+argsPattern = '\x00"file_path":"[^"]*/\.\./'
+decision = "deny"
+priority = 3
 `
 
 func gemini() preset {
@@ -41,8 +54,8 @@ func geminiCommand(o order) Command {
 	if !o.full && !o.codes() {
 		// Any --policy replaces the user's own folder, unless that is named too.
 		c.Argv = append(c.Argv, "--policy", "~/.gemini/policies")
-		outside := `\x00"file_path":"(?!` + regexp.QuoteMeta(strings.Trim(quote(o.notes()), `"`)) + `/|\.apnea/)|\x00"file_path":"[^"]*/\.\./`
-		c.Rules = Rules{Flag: "--policy", Suffix: ".toml", Text: fmt.Sprintf(geminiPolicy, quote(outside))}
+		inside := `\x00"file_path":"(` + regexp.QuoteMeta(strings.Trim(quote(o.notes()), `"`)) + `|\.apnea)/`
+		c.Rules = Rules{Flag: "--policy", Suffix: ".toml", Text: fmt.Sprintf(geminiPolicy, quote(inside))}
 	}
 	if o.Interactive {
 		c.PromptArgs = []string{"-i"}

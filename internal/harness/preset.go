@@ -16,7 +16,9 @@ type preset struct {
 	name    string
 	command func(order) Command
 	// read takes one line of JSON from the client's headless output.
-	read       func(r *Reader, line []byte)
+	read func(r *Reader, line []byte)
+	// denial marks a denied permission in a line that is no event.
+	denial     string
 	tellsCost  bool
 	keys       []string
 	busy, asks []string

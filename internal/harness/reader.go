@@ -86,6 +86,11 @@ func (s *stream) flush() {
 		s.reader.client.read(s.reader, line)
 	default:
 		s.reader.pass(append(line, '\n'))
+		if mark := s.reader.client.denial; mark != "" {
+			if i := bytes.Index(line, []byte(mark)); i >= 0 {
+				s.reader.deny(text.Line(string(line[i:]), 200))
+			}
+		}
 	}
 	s.line = s.line[:0]
 }
@@ -103,11 +108,11 @@ func (r *Reader) Finish(now time.Time) Report {
 		s.flush()
 	}
 	report, plain := r.report, text.Tail(r.plain.String())
-	switch {
-	case r.failure != "":
+	if r.failure != "" {
 		report.Class, report.RetryAt = classify(r.failure, r.status, now)
-	case !r.finished:
-		report.Class, report.RetryAt = classify(lastLines(plain, errorLines), 0, now)
+	}
+	if report.Class == "" && (r.failure != "" || !r.finished) {
+		report.Class, report.RetryAt = classify(r.failure+"\n"+lastLines(plain, errorLines), 0, now)
 	}
 	if report.Class == RateLimited && !r.retryAt.IsZero() {
 		report.RetryAt = r.retryAt

@@ -24,7 +24,7 @@ func (s Screen) Busy() bool { return mentions(lastLines(s.Text, footLines), find
 func (s Screen) Asks() bool {
 	foot := lastLines(s.Text, footLines)
 	return mentions(foot, find(s.Harness).asks...) ||
-		mentions(foot, "trust this folder", "do you trust the", "do you want to proceed?", "permission required") ||
+		mentions(foot, "trust this folder", "do you trust the", "do you want to proceed?", "permission required", "enter to select") ||
 		mentions(lastLines(foot, 1), "y/n", "yes/no", "(y)es", "password:", "press enter")
 }
 
