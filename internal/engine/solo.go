@@ -17,11 +17,23 @@ type SoloRequest struct {
 	Timeout time.Duration
 }
 
-// SoloResult is how the turn ended. Whether it left an artifact is not judged.
+// SoloResult is how the turn ended.
 type SoloResult struct {
 	panes.Status
-	TimedOut bool
-	Tail     string
+	// Finished says that the coder left an acceptable artifact.
+	Finished, TimedOut bool
+}
+
+// Mute keeps the user's hooks from hearing of a run that is not their own.
+func (e *Engine) Mute() error {
+	if err := e.locate(); err != nil {
+		return err
+	}
+	cfg, err := e.config()
+	if err == nil {
+		cfg.Hooks = nil
+	}
+	return err
 }
 
 // Solo delivers one task as a run would, and waits for the agent to exit. It
@@ -38,17 +50,25 @@ func (e *Engine) Solo(ctx context.Context, req SoloRequest) (result SoloResult, 
 	if err != nil {
 		return result, err
 	}
-	pane := saved.Run.Pending.Pane
-	backend := e.backendOf(saved.Run, pane)
+	turn := saved.Run.Pending
+	backend := e.backendOf(saved.Run, turn.Pane)
 	limited, cancel := context.WithTimeout(ctx, req.Timeout)
 	defer cancel()
-	result.TimedOut = errors.Is(backend.Await(limited, pane), context.DeadlineExceeded)
-	if err := errors.Join(backend.Close(context.WithoutCancel(ctx), pane), ctx.Err()); err != nil {
+	over := make(chan error, 1)
+	go func() { over <- backend.Await(limited, turn.Pane) }()
+	for waiting := true; waiting; {
+		select {
+		case err := <-over:
+			waiting, result.TimedOut = false, errors.Is(err, context.DeadlineExceeded)
+		case <-time.After(defaultPoll):
+			arrival, err := e.store.Arrival(turn.Artifact)
+			waiting = err != nil || time.Since(arrival.Changed) < exitGrace || !e.inspect(state.KindCode, turn.Artifact).acceptable()
+		}
+	}
+	if err := errors.Join(backend.Close(context.WithoutCancel(ctx), turn.Pane), ctx.Err()); err != nil {
 		return result, err
 	}
-	if result.Status, err = backend.Probe(ctx, pane); err != nil {
-		return result, err
-	}
-	result.Tail, err = backend.Tail(ctx, pane)
+	result.Finished = e.inspect(state.KindCode, turn.Artifact).acceptable()
+	result.Status, err = backend.Probe(ctx, turn.Pane)
 	return result, err
 }

@@ -11,6 +11,7 @@ import (
 
 	"apnea/internal/fault"
 	"apnea/internal/ladder/rules"
+	"apnea/internal/script"
 )
 
 // Refusals.
@@ -91,7 +92,7 @@ func (s *Spec) normalize() error {
 	if len(s.Variants) == 0 {
 		s.Variants = map[string]Variant{rules.BaseVariant: {}}
 	}
-	err := normalizeChecks(s.Checks)
+	err := cmp.Or(checkScript("setup", s.Setup), checkScript("load", s.Load), normalizeChecks(s.Checks))
 	for _, variant := range s.Variants {
 		err = cmp.Or(err, normalizeChecks(variant.Checks))
 	}
@@ -105,9 +106,19 @@ func normalizeChecks(checks []Check) (err error) {
 			return errors.New(`a check has no "run", so it could never fail`)
 		}
 		check.Name = cmp.Or(check.Name, check.Run)
+		if err := checkScript(fmt.Sprintf("check %q", check.Name), check.Run); err != nil {
+			return err
+		}
 		if check.Cap, err = rules.ParseRating(string(cmp.Or(check.Cap, rules.Broken))); err != nil {
 			return fmt.Errorf("the cap of check %q: %w", check.Name, err)
 		}
+	}
+	return nil
+}
+
+func checkScript(what, source string) error {
+	if err := script.Check(source); source != "" && err != nil {
+		return fmt.Errorf("%s cannot run: %w", what, err)
 	}
 	return nil
 }

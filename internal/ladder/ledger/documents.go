@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
@@ -204,4 +205,18 @@ func (l *Ledger) SaveProgress(id string, p *rules.Progress) error {
 		return err
 	}
 	return l.Write(fileOf("progress", id), data)
+}
+
+// KeepLadder copies a stored document that is about to be replaced. It returns
+// the copy's path, or "" if there is no such document.
+func (l *Ledger) KeepLadder(id string) (string, error) {
+	name := fileOf("ladders", id)
+	data, err := l.Read(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	backup := fmt.Sprintf("%s.bak.%d", name, time.Now().UnixMilli())
+	return l.Path(backup), l.Write(backup, data)
 }

@@ -30,7 +30,12 @@ type Record struct {
 }
 
 // RunDir returns the path of the folder with a run's record, patch and logs.
-func (l *Ledger) RunDir(id string) string { return l.Path(runFolder(id)) }
+func RunDir(store, id string) string { return path.Join(store, runFolder(id)) }
+
+// SaveLog replaces one of a run's logs.
+func (l *Ledger) SaveLog(id, name, content string) error {
+	return l.Write(path.Join(runFolder(id), name), []byte(content))
+}
 
 // Record reads a run's record.
 func (l *Ledger) Record(id string) (*Record, error) {

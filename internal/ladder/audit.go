@@ -1,0 +1,118 @@
+package ladder
+
+import (
+	"context"
+	"slices"
+
+	"apnea/internal/fault"
+	"apnea/internal/ladder/job"
+	"apnea/internal/ladder/rules"
+)
+
+// CaseChanged refuses to mix runs of a case from before and after an edit.
+const CaseChanged fault.Code = "case_changed"
+
+// audit returns the digest of each rung's case, and a refusal for each one that
+// is missing, broken, or no longer what its runs were made with.
+func (c *climb) audit(ctx context.Context) (digests map[rules.Pin]rules.Digest, problems []error) {
+	digests = map[rules.Pin]rules.Digest{}
+	cache, grown, seen := c.ledger.Digests(), false, map[rules.Pin]bool{}
+	for _, rung := range c.doc.Rungs {
+		if seen[rung.Pin] {
+			continue
+		}
+		digest, added, err := c.shelf.Digest(ctx, rung.Pin, cache)
+		if seen[rung.Pin], grown = true, grown || added; err != nil {
+			problems = append(problems, err)
+		} else {
+			digests[rung.Pin] = digest
+		}
+	}
+	if grown {
+		_ = c.ledger.SaveDigests(cache) // Without it, the next look is only slower.
+	}
+	stale := c.stale(digests)
+	for _, rung := range c.doc.Rungs {
+		if old, found := stale[rung.Pin]; found {
+			problems = append(problems, c.changed(rung, old.Task == digests[rung.Pin].Task))
+			delete(stale, rung.Pin)
+		}
+	}
+	return digests, problems
+}
+
+// stale returns, for each case that was edited, a digest that it used to have.
+func (c *climb) stale(digests map[rules.Pin]rules.Digest) map[rules.Pin]rules.Digest {
+	stale := map[rules.Pin]rules.Digest{}
+	for cell, runs := range c.evidence.Runs {
+		now, known := digests[cell.Pin]
+		for _, run := range runs {
+			if known && run.Case != now && (run.Case.Task != now.Task || stale[cell.Pin] == rules.Digest{}) {
+				stale[cell.Pin] = run.Case
+			}
+		}
+	}
+	for _, job := range c.ledger.Jobs {
+		if now, known := digests[job.Pin]; known && job.Worker != nil && job.Case != now {
+			stale[job.Pin] = job.Case
+		}
+	}
+	return stale
+}
+
+func (c *climb) changed(rung rules.Rung, regradable bool) error {
+	if regradable {
+		return fault.New(CaseChanged, "the checks or hidden files of case %s were edited after it was run; regrade its runs, or undo the edit", rung.Pin).
+			Try(c.command("regrade", c.doc.ID))
+	}
+	return fault.New(CaseChanged, "the prompt, settings or starting files of case %s were edited after it was run, and old and new runs do not compare; "+
+		"undo the edit, or move it to a new version and pin that with `%s`", rung.Pin, c.command("rung", "pin", c.doc.ID, rung.ID, "VERSION"))
+}
+
+// strangers lists a climber for each harness that the local configuration
+// cannot start, and returns the refusal of the first.
+func (c *climb) strangers() (climbers []rules.Climber, first error) {
+	cfg, err := c.config()
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range c.standings {
+		if s.Status == rules.Held || s.Status == rules.Walled || s.Status == rules.ToppedOut ||
+			slices.ContainsFunc(climbers, func(known rules.Climber) bool { return known.Harness == s.Harness }) {
+			continue
+		}
+		if _, err := job.Profile(cfg, s.Climber); err != nil {
+			if climbers = append(climbers, s.Climber); first == nil {
+				first = err
+			}
+		}
+	}
+	if len(cfg.Ladder.Executor) > 0 {
+		// The worker has a configuration of its own, and only it can tell.
+		first = nil
+	}
+	return climbers, first
+}
+
+// ready refuses a ladder on which a job would fail for want of a case or harness.
+func (c *climb) ready(ctx context.Context) (map[rules.Pin]rules.Digest, error) {
+	digests, problems := c.audit(ctx)
+	if len(problems) > 0 {
+		return nil, problems[0]
+	}
+	_, err := c.strangers()
+	return digests, err
+}
+
+// doubts is all that is wrong with the ladder, as warnings.
+func (c *climb) doubts(ctx context.Context) []string {
+	warnings := slices.Clone(c.warnings)
+	_, problems := c.audit(ctx)
+	if _, err := c.strangers(); err != nil {
+		problems = append(problems, err)
+	}
+	for _, problem := range problems {
+		warnings = append(warnings, problem.Error())
+	}
+	return warnings
+}

@@ -1,0 +1,114 @@
+package ladder
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+	"time"
+
+	"apnea/internal/ladder/board"
+	"apnea/internal/ladder/job"
+	"apnea/internal/ladder/ledger"
+	"apnea/internal/ladder/rules"
+)
+
+const (
+	// setbackTries is one try and one more. A worker that dies gets a third,
+	// since a cluster loses nodes more often than a login mends itself.
+	setbackTries, deathTries = 2, 3
+
+	firstBackoff, longestBackoff = 30 * time.Second, 15 * time.Minute
+)
+
+// collect takes the result of a job whose worker has ended, and stores the run
+// or queues the job again. death says how the worker ended if that is to count
+// as a failure, should it have left no result.
+func (s *site) collect(l *ledger.Ledger, j *ledger.Job, death string) error {
+	folder := path.Join(j.Folder(), "run")
+	if err := l.RemoveAll(folder); err != nil {
+		return err
+	}
+	result, err := job.ReceiveFile(l.Path(path.Join(j.Folder(), resultArchive)), l.Path(folder))
+	if unstorable(err, l.Path(folder)) {
+		return fmt.Errorf("store the result of job %s: %w", j.ID, err)
+	}
+	if err == nil && result.Setback == "" {
+		return s.addRun(l, j, folder, result)
+	}
+	j.Worker, j.Case = nil, rules.Digest{}
+	switch {
+	case err != nil && death == "":
+		return nil
+	case err != nil:
+		return s.fail(l, j, job.Result{Setback: "the worker gave no result: " + death}, deathTries)
+	case result.Limited:
+		wait := min(firstBackoff<<min(j.Limits, 10), longestBackoff)
+		if !result.RetryAt.IsZero() {
+			wait = max(time.Until(result.RetryAt), time.Second<<min(j.Limits, 8))
+		}
+		j.Limits, j.NotBefore = j.Limits+1, time.Now().Add(wait)
+		s.say(fmt.Sprintf("%s waits until %s: %s", j.Climber, j.NotBefore.Format(time.DateTime), result.Setback))
+		return s.amend(l, j, func(p *rules.Progress) { p.LostCost += result.Usage.Cost })
+	}
+	return s.fail(l, j, result, setbackTries)
+}
+
+// unstorable tells a fault of this disk from a result that is not whole: the
+// run is paid for, and must not be made again.
+func unstorable(err error, folder string) bool {
+	failed, ok := errors.AsType[*fs.PathError](err)
+	return ok && (failed.Op == "write" || strings.HasPrefix(failed.Path, folder))
+}
+
+func (s *site) addRun(l *ledger.Ledger, j *ledger.Job, folder string, result job.Result) error {
+	record := &ledger.Record{Findings: result.Findings, Host: result.Host, Run: rules.Run{
+		ID: j.ID, Cell: j.Cell, Case: j.Case, Finished: time.Now().UnixMilli(), Loaded: result.Loaded, Auto: result.Rating, Usage: result.Usage,
+	}}
+	if err := l.AddRun(folder, record); err != nil {
+		return fmt.Errorf("store run %s: %w", j.ID, err)
+	}
+	l.Drop(func(other *ledger.Job) bool { return other == j })
+	s.say(board.Words(j.ID, j.Cell.String()+":", verdictOf(result), board.Time(result.Usage), board.Cost(result.Usage)))
+	s.settleAll(l)
+	return l.Sweep()
+}
+
+func verdictOf(result job.Result) string {
+	switch {
+	case !result.Loaded:
+		return "not loaded (" + result.Unloaded + ")"
+	case len(result.Failed) > 0:
+		return fmt.Sprintf("%s (failed: %s)", result.Rating, strings.Join(result.Failed, ", "))
+	}
+	return string(cmp.Or(result.Rating, "unrated"))
+}
+
+// fail counts an attempt that gave no run, and after the last blocks the climber.
+func (s *site) fail(l *ledger.Ledger, j *ledger.Job, result job.Result, tries int) error {
+	j.Failures++
+	blocked := j.Failures >= tries
+	if blocked {
+		l.Drop(func(other *ledger.Job) bool { return other == j })
+		s.say(fmt.Sprintf("%s is blocked: %s", j.Climber, result.Setback))
+	} else {
+		s.say(fmt.Sprintf("%s %s will be tried again: %s", j.ID, j.Cell, result.Setback))
+	}
+	return s.amend(l, j, func(p *rules.Progress) {
+		if p.LostCost += result.Usage.Cost; blocked {
+			p.Track(j.Climber).Blocked = result.Setback
+		}
+	})
+}
+
+// amend changes the progress of the ladder that queued the job.
+func (s *site) amend(l *ledger.Ledger, j *ledger.Job, edit func(*rules.Progress)) error {
+	progress, err := l.Progress(j.Ladder)
+	if err != nil {
+		return err
+	}
+	edit(progress)
+	return cmp.Or(l.SaveProgress(j.Ladder, progress), l.Sweep())
+}

@@ -1,0 +1,1 @@
+for word in $1; do printf %.1s "$word"; done | tr '[:lower:]' '[:upper:]'

@@ -1,0 +1,2 @@
+set -e
+test "$(sh initials.sh "north-west wind")" = NWW

@@ -1,0 +1,3 @@
+set -e
+test "$(sh initials.sh "Red Green")" = RG
+test "$(sh initials.sh "one two three")" = OTT

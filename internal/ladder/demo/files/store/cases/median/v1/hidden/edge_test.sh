@@ -1,0 +1,2 @@
+set -e
+if sh median.sh; then exit 1; fi

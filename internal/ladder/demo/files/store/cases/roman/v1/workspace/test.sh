@@ -1,0 +1,2 @@
+set -e
+test "$(sh roman.sh 2026)" = MMXXVI

@@ -1,0 +1,241 @@
+package ladder
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"apnea/internal/disk"
+	"apnea/internal/fault"
+	"apnea/internal/ladder/board"
+	"apnea/internal/ladder/cases"
+	"apnea/internal/ladder/files"
+	"apnea/internal/ladder/ledger"
+	"apnea/internal/ladder/rules"
+	"apnea/internal/reply"
+	"apnea/internal/text"
+)
+
+// Saved is the result of every operation that changes a ladder's document.
+type Saved struct {
+	reply.Summary `json:"-"`
+	ID            string        `json:"id"`
+	Ladder        *rules.Ladder `json:"ladder"`
+	Warnings      []string      `json:"warnings,omitempty"`
+}
+
+// save stores the document, which may be new, and settles it.
+func (s *site) save(ctx context.Context, l *ledger.Ledger, doc *rules.Ladder, did string, warnings []string) (Saved, error) {
+	clamped, err := l.SaveLadder(doc)
+	if err != nil {
+		return Saved{}, err
+	}
+	c, err := s.climb(l, doc)
+	if err != nil {
+		return Saved{}, err
+	}
+	for _, warning := range append(clamped, c.doubts(ctx)...) {
+		if !slices.Contains(warnings, warning) {
+			warnings = append(warnings, warning)
+		}
+	}
+	next := s.command("run", doc.ID)
+	if doc.Paused {
+		next = s.command("run", doc.ID, "--enable")
+	}
+	message := fmt.Sprintf("%s ladder %q: %s, %s, %s", did, doc.Name,
+		text.Count(len(doc.Rungs), "rung"), text.Count(len(c.standings), "climber"), doc.Gate.Describe(doc.RunsPerCell))
+	lines := []string{"id: " + doc.ID}
+	for i, rung := range doc.Rungs {
+		lines = append(lines, fmt.Sprintf("rung %d: %s", i+1, rung.Pin))
+	}
+	return Saved{summary(message, next, warnings, lines...), doc.ID, doc, warnings}, nil
+}
+
+// change edits a stored document.
+func change(ctx context.Context, h Host, ref Ref, did string, edit func(*climb) error) (Saved, error) {
+	return answer(ctx, h, ref, func(c *climb) (Saved, error) {
+		if err := edit(c); err != nil {
+			return Saved{}, err
+		}
+		return c.save(ctx, c.ledger, c.doc, did, nil)
+	})
+}
+
+// CreateRequest asks for a new ladder.
+type CreateRequest struct {
+	Where
+	Name  string   `json:"name" arg:"NAME" help:"what to call the ladder"`
+	Rungs []string `json:"rungs,omitempty" flag:"rung" help:"a case, as SLUG[@VERSION][:VARIANT], lowest first (default: every case, smallest solution first)"`
+	Settings
+}
+
+// Create stores a new, paused ladder.
+func (h Host) Create(ctx context.Context, req CreateRequest) (result Saved, err error) {
+	s, doc := h.site(req.Where), rules.New(uuid.NewString(), req.Name)
+	if err := req.apply(doc); err != nil {
+		return result, err
+	}
+	if req.Count == "" && req.Fraction == "" {
+		doc.Gate.Threshold = rules.Count(min(max(doc.RunsPerCell, 1), rules.MaxRuns)/2 + 1)
+	}
+	chosen, err := s.choose(ctx, req.Rungs)
+	if err != nil {
+		return result, err
+	}
+	if len(req.Rungs) == 0 {
+		size := func(c *cases.Case) int64 { _, n := c.Solution(); return n }
+		slices.SortStableFunc(chosen, func(a, b *cases.Case) int { return cmp.Compare(size(a), size(b)) })
+	}
+	for _, c := range chosen {
+		doc.Rungs = append(doc.Rungs, rules.Rung{ID: uuid.NewString(), Pin: c.Pin})
+	}
+	err = s.locked(ctx, func(l *ledger.Ledger) (err error) {
+		result, err = s.save(ctx, l, doc, "Created", nil)
+		return err
+	})
+	return result, err
+}
+
+// choose loads the named cases, or the latest version of every case.
+func (s *site) choose(ctx context.Context, words []string) (chosen []*cases.Case, err error) {
+	pins := make([]rules.Pin, len(words))
+	for i, word := range words {
+		pins[i] = rules.ParsePin(word)
+	}
+	if len(words) == 0 {
+		for _, slug := range s.shelf.Slugs() {
+			pins = append(pins, rules.Pin{Slug: slug})
+		}
+	}
+	if len(pins) == 0 {
+		return nil, fault.New(cases.NoCase, "there are no cases in %s yet; make some from commits that changed tests", s.shelf.Dir).
+			Try(s.command("case", "from-commit", "HEAD~10..HEAD"))
+	}
+	for _, pin := range pins {
+		c, err := s.shelf.Find(ctx, pin)
+		if err != nil {
+			return nil, err
+		}
+		chosen = append(chosen, c)
+	}
+	return chosen, nil
+}
+
+// ImportRequest names a ladder's file.
+type ImportRequest struct {
+	Where
+	File string `json:"file" arg:"FILE" help:"a ladder document"`
+}
+
+// Import stores a document. It replaces a ladder of the same id, whose verdicts stay.
+func (h Host) Import(ctx context.Context, req ImportRequest) (result Saved, err error) {
+	data, err := disk.ReadFile(h.abs(req.File))
+	if errors.Is(err, fs.ErrNotExist) {
+		return result, fault.New(fault.BadFile, "there is no file %s", req.File)
+	} else if err != nil {
+		return result, err
+	}
+	doc, warnings, err := ledger.ParseLadder(req.File, data)
+	if err != nil {
+		return result, err
+	}
+	s := h.site(req.Where)
+	if err := s.create(); err != nil {
+		return result, err
+	}
+	err = s.locked(ctx, func(l *ledger.Ledger) (err error) {
+		did := "Imported"
+		if old, _ := l.LadderByID(doc.ID); old != nil { // One that cannot be read is set aside.
+			did = "Replaced"
+			if _, err := s.climb(l, old); err != nil {
+				return err
+			}
+		}
+		if backup, err := l.KeepLadder(doc.ID); err != nil {
+			return err
+		} else if backup != "" {
+			warnings = append(warnings, "a ladder had this id already; its verdicts stay, and its document is kept as "+backup)
+		}
+		result, err = s.save(ctx, l, doc, did, warnings)
+		return err
+	})
+	return result, err
+}
+
+// Exported is a bare document.
+type Exported struct {
+	reply.Summary `json:"-"`
+	*rules.Ladder
+}
+
+// Export returns a ladder's document.
+func (h Host) Export(ctx context.Context, ref Ref) (result Exported, err error) {
+	err = h.site(ref.Where).locked(ctx, func(l *ledger.Ledger) (err error) {
+		if result.Ladder, err = l.Ladder(ref.ID); err == nil {
+			result.Message, result.Body = "Exported ladder "+result.ID, files.Pretty(result.Ladder)
+		}
+		return err
+	})
+	return result, err
+}
+
+// Listed is the ladders of a store.
+type Listed struct {
+	reply.Summary `json:"-"`
+	Ladders       []*rules.Ladder `json:"ladders"`
+	Warnings      []string        `json:"warnings,omitempty"`
+}
+
+// List returns every ladder.
+func (h Host) List(ctx context.Context, where Where) (Listed, error) {
+	s, result := h.site(where), Listed{Ladders: []*rules.Ladder{}}
+	if !s.missing() {
+		err := s.locked(ctx, func(l *ledger.Ledger) error {
+			docs, problems := l.Ladders()
+			result.Ladders, result.Warnings = append(result.Ladders, docs...), problems
+			return nil
+		})
+		if err != nil {
+			return result, err
+		}
+	}
+	rows := [][]string{{"ID", "NAME", "RUNGS", "STATE"}}
+	for _, doc := range result.Ladders {
+		rows = append(rows, []string{doc.ID, text.Line(doc.Name, 60), fmt.Sprint(len(doc.Rungs)), map[bool]string{true: "paused", false: "enabled"}[doc.Paused]})
+	}
+	result.Summary = summary(text.Count(len(result.Ladders), "ladder"), "", result.Warnings, table(rows)...)
+	return result, nil
+}
+
+// table is no lines at all where there is only a heading.
+func table(rows [][]string) []string {
+	if len(rows) == 1 {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(board.Table(rows), "\n"), "\n")
+}
+
+// Deleted says where a ladder's document went.
+type Deleted struct {
+	reply.Summary `json:"-"`
+	ID            string `json:"id"`
+	Backup        string `json:"backup"`
+}
+
+// Delete cancels a ladder's jobs and sets it aside. Its runs stay.
+func (h Host) Delete(ctx context.Context, ref Ref) (Deleted, error) {
+	return answer(ctx, h, ref, func(c *climb) (Deleted, error) {
+		if _, err := c.cancel(ctx, true); err != nil {
+			return Deleted{}, err
+		}
+		backup, err := c.ledger.DeleteLadder(c.doc.ID)
+		return Deleted{summary(fmt.Sprintf("Deleted ladder %q; its runs stay", c.doc.Name), "", nil, "backup: "+backup), c.doc.ID, backup}, err
+	})
+}

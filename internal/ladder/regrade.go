@@ -1,0 +1,120 @@
+package ladder
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"apnea/internal/fault"
+	"apnea/internal/ladder/cases"
+	"apnea/internal/ladder/job"
+	"apnea/internal/ladder/ledger"
+	"apnea/internal/ladder/rules"
+	"apnea/internal/reply"
+	"apnea/internal/text"
+)
+
+// RegradeRequest names the runs to grade again.
+type RegradeRequest struct {
+	Where
+	ID string `json:"id" arg:"ID" help:"a ladder, for every run of its cases; or one run"`
+}
+
+// Regraded counts runs.
+type Regraded struct {
+	reply.Summary `json:"-"`
+	Regraded      int      `json:"regraded"`
+	Changed       int      `json:"changed"`
+}
+
+// Regrade grades stored patches against their cases as they are now. It starts
+// no agent, and changes no person's rating and no verdict.
+func (h Host) Regrade(ctx context.Context, req RegradeRequest) (result Regraded, err error) {
+	s := h.site(req.Where)
+	var records []*ledger.Record
+	var next string
+	err = s.locked(ctx, func(l *ledger.Ledger) (err error) {
+		s.settleAll(l)
+		doc, err := l.Ladder(req.ID)
+		if err != nil {
+			record, notRun := l.FindRun(req.ID)
+			if records = append(records, record); notRun == nil {
+				return nil
+			}
+			return err
+		}
+		next = s.command("board", doc.ID)
+		for _, run := range l.Runs {
+			if slices.ContainsFunc(doc.Rungs, func(r rules.Rung) bool { return r.Pin == run.Pin }) {
+				record, err := l.Record(run.ID)
+				if records = append(records, record); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return result, err
+	}
+	known, err := s.regradable(ctx, records)
+	for i := 0; err == nil && i < len(records); i++ {
+		err = s.inTemp(func(dir string) error { return s.regrade(ctx, records[i], known[records[i].Pin], dir, &result) })
+	}
+	result.Summary = summary(fmt.Sprintf("Regraded %s, of which %d changed; verdicts stay until `rejudge`", text.Count(result.Regraded, "run"), result.Changed), next, nil)
+	return result, err
+}
+
+type knownCase struct {
+	*cases.Case
+	digest rules.Digest
+}
+
+func (s *site) regradable(ctx context.Context, records []*ledger.Record) (map[rules.Pin]knownCase, error) {
+	known := map[rules.Pin]knownCase{}
+	for _, record := range records {
+		c, found := known[record.Pin]
+		if !found {
+			var err error
+			if c.Case, err = s.shelf.Load(ctx, record.Pin); err == nil {
+				c.digest, err = c.Digest(ctx)
+			}
+			if known[record.Pin] = c; err != nil {
+				return nil, err
+			}
+		}
+		if record.Case.Task != c.digest.Task {
+			return nil, fault.New(CaseChanged, "the prompt, settings or starting files of case %s were edited after run %s, which no regrading can mend; "+
+				"undo the edit, or move it to a new version", record.Pin, record.ID)
+		}
+	}
+	return known, nil
+}
+
+func (s *site) regrade(ctx context.Context, old *ledger.Record, c knownCase, dir string, total *Regraded) (err error) {
+	result := job.Result{Findings: old.Findings}
+	if !old.TimedOut {
+		result, err = s.errand(ctx, job.ToGrade(ctx, c.Case, filepath.Join(ledger.RunDir(s.root, old.ID), job.PatchFile)), dir)
+	}
+	if err != nil {
+		return err
+	}
+	if result.Setback != "" {
+		return fault.New(cases.BadCase, "run %s cannot be graded: %s", old.ID, result.Setback)
+	}
+	return s.locked(ctx, func(l *ledger.Ledger) error {
+		// A person may have rated the run meanwhile.
+		record, err := l.FindRun(old.ID)
+		if err != nil {
+			return err
+		}
+		if total.Regraded++; record.Loaded != result.Loaded || record.Auto != result.Rating {
+			total.Changed++
+		}
+		record.Case, record.Loaded, record.Auto, record.Findings = c.digest, result.Loaded, result.Rating, result.Findings
+		s.say(fmt.Sprintf("%s %s: %s", record.ID, record.Cell, verdictOf(result)))
+		return cmp.Or(l.SaveLog(record.ID, job.GradeLog, job.Log(dir, job.GradeLog)), l.SaveRecord(record))
+	})
+}

@@ -1,0 +1,165 @@
+package ladder
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"apnea/internal/disk"
+	"apnea/internal/fault"
+	"apnea/internal/ladder/ledger"
+	"apnea/internal/ladder/rules"
+)
+
+// look is how often a busy runner looks for what other commands have queued.
+const look = 2 * time.Second
+
+// runner works a ladder's queue. Any number may do so at once: a job belongs to
+// the one that holds its claim, and a claim dies with its holder.
+type runner struct {
+	*site
+	req RunRequest
+	dir *disk.Dir
+	// mine holds the jobs that this runner works on, and watched those that it
+	// waits for another runner to let go.
+	mine, watched map[string]bool
+	ended         chan ending
+	// stop is why no more jobs are started.
+	stop error
+}
+
+type ending struct {
+	job string
+	err error
+}
+
+func drive(ctx context.Context, s *site, req RunRequest) error {
+	dir, err := disk.Open(s.root)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	r := &runner{site: s, req: req, dir: dir, mine: map[string]bool{}, watched: map[string]bool{}, ended: make(chan ending)}
+	for first := true; ; first = false {
+		var wake time.Time
+		err := s.on(ctx, req.ID, func(c *climb) (err error) {
+			wake, err = r.step(ctx, c, first)
+			return err
+		})
+		r.stop = cmp.Or(ctx.Err(), r.stop, err)
+		if len(r.mine) == 0 && (r.stop != nil || len(r.watched) == 0 && wake.IsZero()) {
+			return r.stop
+		}
+		pause := look
+		if !wake.IsZero() {
+			pause = min(pause, time.Until(wake))
+		}
+		interrupted := ctx.Done()
+		if ctx.Err() != nil {
+			interrupted = nil
+		}
+		select {
+		case e := <-r.ended:
+			delete(r.mine, e.job)
+			delete(r.watched, e.job)
+			r.stop = cmp.Or(r.stop, e.err)
+		case <-time.After(pause):
+		case <-interrupted:
+		}
+	}
+}
+
+// step tops up and takes on jobs. It returns when the next rate limit ends, or
+// the zero time if no job waits for that.
+func (r *runner) step(ctx context.Context, c *climb, first bool) (wake time.Time, err error) {
+	if ctx.Err() != nil {
+		return wake, nil
+	}
+	digests, err := c.ready(ctx)
+	if r.stop = cmp.Or(r.stop, err); r.stop == nil && (first || c.doc.AutoTopUp) {
+		if _, _, err := c.topUp(); err != nil {
+			return wake, err
+		}
+	}
+	limits, overspent := limitsOf(c.ledger.Jobs), r.overspent(c)
+	for _, j := range c.jobs() {
+		until, limited := limits[j.Climber]
+		switch {
+		case r.mine[j.ID] || r.watched[j.ID]:
+			continue
+		case j.Worker != nil:
+		case r.stop != nil:
+			continue
+		case overspent != nil:
+			r.stop = overspent
+			continue
+		case limited:
+			if wake.IsZero() || until.Before(wake) {
+				wake = until
+			}
+			continue
+		case len(r.mine) >= max(r.req.Jobs, 1):
+			continue
+		}
+		if err := r.take(ctx, *j, digests[j.Pin]); err != nil {
+			return wake, err
+		}
+	}
+	return wake, nil
+}
+
+// limitsOf says until when climbers are rate limited.
+func limitsOf(jobs []*ledger.Job) map[rules.Climber]time.Time {
+	limits, now := map[rules.Climber]time.Time{}, time.Now()
+	for _, j := range jobs {
+		if j.NotBefore.After(now) && j.NotBefore.After(limits[j.Climber]) {
+			limits[j.Climber] = j.NotBefore
+		}
+	}
+	return limits
+}
+
+func (r *runner) overspent(c *climb) error {
+	if r.req.MaxCost == 0 {
+		return nil
+	}
+	spent := c.board().Cost
+	if spent < r.req.MaxCost-1e-9 {
+		return nil
+	}
+	stop := fault.New(Budget, "the ladder's runs have cost an estimated $%.2f, and --max-cost is $%.2f; raise it to go on", spent, r.req.MaxCost).
+		Try(c.command("run", c.doc.ID, "--max-cost", fmt.Sprintf("%.2f", max(2*spent, 0.01))))
+	stop.NeedsPerson = true
+	return stop
+}
+
+// take works on a job, or waits for the runner that has it.
+func (r *runner) take(ctx context.Context, j ledger.Job, digest rules.Digest) error {
+	now, cancel := context.WithCancel(ctx)
+	cancel()
+	claim, err := r.dir.Lock(now, claimOf(&j))
+	if errors.Is(err, context.Canceled) {
+		r.watched[j.ID] = true
+		go func() {
+			_ = r.dir.AwaitFree(ctx, claimOf(&j)) // The next claim meets the same error.
+			select {
+			case r.ended <- ending{job: j.ID}:
+			case <-ctx.Done():
+			}
+		}()
+		return nil
+	} else if err != nil {
+		return err
+	}
+	r.mine[j.ID] = true
+	go func() {
+		err := r.work(ctx, &j, digest)
+		claim.Release()
+		r.ended <- ending{j.ID, err}
+	}()
+	return nil
+}
