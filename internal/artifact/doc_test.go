@@ -200,3 +200,15 @@ func FuzzFrontMatter(f *testing.F) {
 		}
 	})
 }
+
+func TestPullRequest(t *testing.T) {
+	t.Parallel()
+	for doc, want := range map[string][2]string{
+		done("", "# Count words\n\nWhy."):             {"Count words", "Why."},
+		done("title: Count words", "# Summary\nWhy."): {"Count words", "# Summary\nWhy."},
+		done("", "## Summary\nWhy."):                  {"", "## Summary\nWhy."},
+	} {
+		title, body := artifact.PullRequest(doc)
+		assert.Equal(t, want, [2]string{title, body})
+	}
+}

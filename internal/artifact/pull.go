@@ -1,0 +1,22 @@
+package artifact
+
+import (
+	"strings"
+
+	"apnea/internal/text"
+)
+
+// PullRequest splits a PR description into a title and a body. The title is the
+// front matter's, else an opening top-level heading, else "".
+func PullRequest(doc string) (title, body string) {
+	const longest = 250
+	body = Body(doc)
+	if lines, _, err := split(clean(doc)); err == nil {
+		title, _ = readFront(lines).one("title", field.line) // With two titles there is none.
+	}
+	first, rest, _ := strings.Cut(body, "\n")
+	if heading, ok := strings.CutPrefix(first, "# "); ok && (title == "" || title == strings.TrimSpace(heading)) {
+		title, body = heading, trimLines(rest)
+	}
+	return text.Line(title, longest), body
+}
