@@ -1,23 +1,91 @@
 package cli
 
 import (
+	"context"
 	"fmt"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
 
 	"apnea/internal/engine"
+	"apnea/internal/reply"
 	"apnea/internal/state"
 	"apnea/internal/text"
+	"apnea/internal/view"
 )
 
-// showProgress has a driver report on standard error as it goes. The caller
-// ends the display before it prints the reply.
+func (a *app) canDraw(f *os.File) bool { return isTerminal(f) && a.Env.Get("TERM") != "dumb" }
+
+func (a *app) paintFor(f *os.File) view.Paint {
+	return view.Paint{Colour: a.paint(f, bold, "") != ""}
+}
+
+// showProgress has a driver report on standard error as it goes: in plain
+// lines, and on a terminal with a live frame below them. The caller ends the
+// display before it prints the reply.
 func (a *app) showProgress(host *engine.Host) (end func()) {
-	if !a.json {
-		host.OnNotice = func(line string) { fmt.Fprintln(a.Stderr, a.paint(a.Stderr, faint, text.Plain(line))) }
-		host.OnEvent = func(_ *state.Run, e state.Event) {
-			if e.Type != state.EventCreated && e.Type != state.EventCommitting && e.Type != state.EventStopped {
-				fmt.Fprintln(a.Stderr, engine.Describe(e))
-			}
+	if a.json {
+		return func() {}
+	}
+	say, describe, end := func(line string) { fmt.Fprintln(a.Stderr, line) }, engine.Describe, func() {}
+	// The frame has an engine of its own, since the driver's is not for sharing.
+	// It finds the run by its id, in whichever worktree that is.
+	var watched atomic.Pointer[engine.Host]
+	if a.canDraw(a.Stderr) {
+		paint := a.paintFor(a.Stderr)
+		footer := view.NewFooter(a.Stderr, paint, lookAt(&watched), a.terminalSize)
+		say, end = footer.Println, footer.Hide
+		describe = func(e state.Event) string { return paint.Event(e, time.TimeOnly) }
+	}
+	reader := *host
+	watched.Store(&reader)
+	host.OnNotice = func(line string) { say(a.paint(a.Stderr, faint, text.Plain(line))) }
+	host.OnEvent = func(r *state.Run, e state.Event) {
+		aimed := reader
+		aimed.Run = r.ID
+		watched.Store(&aimed)
+		if !engine.Routine(e) && e.Type != state.EventStopped {
+			say(describe(e))
 		}
 	}
-	return func() {}
+	return end
+}
+
+func lookAt(watched *atomic.Pointer[engine.Host]) view.Look {
+	var e *engine.Engine
+	var aim string
+	return func() (view.Story, error) {
+		if host := watched.Load(); e == nil || host.Run != aim {
+			if e != nil {
+				e.Close()
+			}
+			e, aim = engine.New(*host), host.Run
+		}
+		h, err := e.Live(context.Background())
+		return view.Story(h), err
+	}
+}
+
+// terminalSize is zero for a job in the background, which must not draw over
+// what the user is doing.
+func (a *app) terminalSize() (width, height int) {
+	fd := int(a.Stderr.Fd())
+	if front, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP); err == nil && front != unix.Getpgrp() {
+		return 0, 0
+	}
+	width, height, _ = term.GetSize(fd)
+	return width, height
+}
+
+// warn reports failed hooks, except where standard error holds a JSON reply.
+func (a *app) warn(lines []string) {
+	if a.json && a.exit != reply.ExitDone && a.exit != reply.ExitWaiting {
+		return
+	}
+	for _, line := range lines {
+		fmt.Fprintln(a.Stderr, a.paint(a.Stderr, yellow, "warning:"), line)
+	}
 }

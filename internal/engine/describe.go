@@ -23,44 +23,110 @@ func position(r *state.Run, roundCap int) string {
 	return strings.Join(parts, ", ")
 }
 
-// Describe tells an event in one plain line.
-func Describe(e state.Event) string {
-	line := what(e)
-	if e.By != "" {
-		line += " (by a " + e.By + ")"
+// Spent writes the parts of a usage that are known.
+func Spent(u state.Usage) string {
+	var took, tokens, cost string
+	if u.Millis > 0 {
+		took = text.Span(time.Duration(u.Millis) * time.Millisecond)
 	}
-	if e.Usage.Millis >= 1000 {
-		line += " in " + (time.Duration(e.Usage.Millis) * time.Millisecond).Round(time.Second).String()
+	if u.Tokens > 0 {
+		tokens = text.Thousands(u.Tokens) + " tokens"
 	}
-	return text.Line(line, 300)
+	if u.Cost > 0 {
+		cost = text.Dollars(u.Cost)
+	}
+	return text.Join(", ", took, tokens, cost)
 }
 
-func what(e state.Event) string {
-	turn := fmt.Sprintf("phase %d %s, round %d", e.Phase, e.Kind, e.Round)
-	if e.Kind == state.KindPlan || e.Kind == state.KindPlanReview || e.Kind == state.KindPR {
-		turn = fmt.Sprintf("%s, round %d", e.Kind, e.Round)
+// Noun is what a person calls a kind's artifact.
+func Noun(k state.Kind) string {
+	switch k {
+	case state.KindPackage:
+		return "package"
+	case state.KindPR:
+		return "PR description"
+	default:
+		return text.Spaced(k)
 	}
+}
+
+// place says which part of the run an event belongs to.
+func place(e state.Event) string {
+	kind := e.Kind
+	if e.Type == state.EventVerified || e.Type == state.EventReopened {
+		kind = state.KindCode
+	}
+	switch {
+	case e.Type == state.EventCommitted, e.Type == state.EventCommitting:
+		return fmt.Sprintf("phase %d", e.Phase)
+	case kind == "", kind == state.KindPR:
+		return ""
+	case kind == state.KindPlan, kind == state.KindPlanReview:
+		return fmt.Sprintf("plan round %d", e.Round)
+	}
+	return fmt.Sprintf("phase %d round %d", e.Phase, e.Round)
+}
+
+// Describe tells an event in one plain line.
+func Describe(e state.Event) string {
+	line := text.Join(": ", place(e), happening(e))
+	if e.By != "" {
+		line += " [by a " + e.By + "]"
+	}
+	if spent := Spent(e.Usage); spent != "" {
+		line += " (" + spent + ")"
+	}
+	return text.Line(line, 400)
+}
+
+func happening(e state.Event) string {
+	said := text.Line(e.Text, 240)
 	switch e.Type {
 	case state.EventDispatched:
-		return turn + ": sent to " + cmp.Or(e.Agent, "you")
-	case state.EventAccepted, state.EventApproved, state.EventRejected:
-		return turn + ": " + cmp.Or(string(e.Outcome), "accepted")
+		return fmt.Sprintf("%s goes to %s", Noun(e.Kind), cmp.Or(e.Agent, "the "+string(e.Kind.Role())))
+	case state.EventAccepted:
+		return Noun(e.Kind) + " " + cmp.Or(verdictWords(e.Outcome), "written")
 	case state.EventEnded:
-		return turn + ": " + e.Text
+		return fmt.Sprintf("%s not delivered: %s", Noun(e.Kind), said)
 	case state.EventVerified:
-		return fmt.Sprintf("phase %d checks, round %d: %s", e.Phase, e.Round, e.Outcome)
+		return "checks " + string(e.Outcome)
 	case state.EventCommitted:
 		if e.Commit == "" {
-			return fmt.Sprintf("phase %d: nothing to commit", e.Phase)
+			return "nothing to commit"
 		}
-		return fmt.Sprintf("phase %d: committed %.12s %s", e.Phase, e.Commit, e.Text)
+		return fmt.Sprintf("committed %.12s %s", e.Commit, said)
+	case state.EventStopped:
+		return text.Join(": ", "needs you", said)
 	case state.EventHeld:
-		return "files set apart or decided on: " + cmp.Or(text.List(e.Paths), "none")
-	case state.EventAdopted:
-		return cmp.Or(e.Text, "saved the state as version 2")
+		return text.Join(": ", "files for the commit sorted", text.List(e.Paths))
 	case state.EventAmended:
-		return strings.TrimSuffix("amended the "+cmp.Or(string(e.Kind), "goal")+": "+e.Text, ": ")
+		return text.Join(": ", cmp.Or(Noun(e.Kind), "goal")+" amended", said)
+	case state.EventGranted:
+		return "more rounds for " + said
+	case state.EventNudged:
+		return "reminded the idle agent"
+	case state.EventExtended:
+		return "gave the agent more time"
+	case state.EventOptions:
+		return "options changed"
 	default:
-		return strings.TrimSuffix(strings.ReplaceAll(string(e.Type), "_", " ")+": "+e.Text, ": ")
+		return text.Join(": ", text.Spaced(e.Type), said, text.List(e.Paths))
 	}
+}
+
+func verdictWords(o state.Outcome) string {
+	switch o {
+	case state.Approved:
+		return "approves"
+	case state.ChangesRequired:
+		return "asks for changes"
+	default:
+		return ""
+	}
+}
+
+// Routine reports whether an event is bookkeeping that a person can do without.
+func Routine(e state.Event) bool {
+	return e.Type == state.EventCreated || e.Type == state.EventCommitting ||
+		e.Type == state.EventAdopted && e.Text == "" || e.Type == state.EventHeld && len(e.Paths) == 0
 }

@@ -64,6 +64,7 @@ func (f *Footer) redraw() {
 	story, err := f.look()
 	width, height := f.size()
 	if err != nil || height < 4 {
+		f.shown = ""
 		return
 	}
 	rows := f.paint.Frame(story, width-1, min(footerRows, height*2/3), false)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"apnea/internal/engine"
 	"apnea/internal/state"
 	"apnea/internal/text"
 )
@@ -39,7 +40,7 @@ func (p Paint) mark(t tone) string {
 
 // Event is a line of the log, with the time in the given layout.
 func (p Paint) Event(e state.Event, layout string) string {
-	return p.dim(time.UnixMilli(e.At).Format(layout)) + " " + p.tinted(toneOf(e), Describe(e))
+	return p.dim(time.UnixMilli(e.At).Format(layout)) + " " + p.tinted(toneOf(e), engine.Describe(e))
 }
 
 // twoColumns is the width from which the history gets a column of its own.
@@ -49,7 +50,7 @@ const twoColumns = 120
 // a screen; without, it takes only the rows that it needs, to sit under a log.
 func (p Paint) Frame(s Story, width, height int, history bool) []string {
 	rows := []string{
-		spread(p.bold("apnea")+"  "+text.Line(s.Run.Slug, 80), Spent(s.total()), width),
+		spread(p.bold("apnea")+"  "+text.Line(s.Run.Slug, 80), engine.Spent(s.total()), width),
 		p.dim(text.Line(s.Run.Goal, max(width, 1))),
 	}
 	headline, advice, t := s.present()
@@ -98,7 +99,7 @@ func (p Paint) stages(s Story, width, height int) []string {
 		if st.Tone == neutral {
 			title = p.dim(title)
 		}
-		rows = append(rows, spread(p.mark(st.Tone)+" "+title, p.dim(join("  ", st.Commit, rounds)), width))
+		rows = append(rows, spread(p.mark(st.Tone)+" "+title, p.dim(text.Join("  ", st.Commit, rounds)), width))
 	}
 	return rows
 }
@@ -115,7 +116,7 @@ func (p Paint) details(s Story, width, height int) []string {
 		if e.Outcome == state.Failed {
 			lines = last(lines, share)
 		}
-		rows = append([]string{p.rule(p.tinted(toneOf(e), text.Line(place(e)+": "+happening(e), 80)), width)}, first(lines, share)...)
+		rows = append([]string{p.rule(p.tinted(toneOf(e), engine.Describe(e)), width)}, first(lines, share)...)
 	}
 	if room := height - len(rows) - 1; len(output) > 0 && room > 0 {
 		rows = append(append(rows, p.rule("Agent output", width)), last(output, room)...)
@@ -129,7 +130,7 @@ func (p Paint) history(s Story, width, height int) []string {
 		if len(rows) >= height-1 {
 			break
 		}
-		if !Routine(e) {
+		if !engine.Routine(e) {
 			rows = append(rows, p.Event(e, time.TimeOnly))
 		}
 	}

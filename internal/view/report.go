@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"html/template"
 	"io"
-	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"apnea/internal/artifact"
+	"apnea/internal/engine"
 	"apnea/internal/proc"
 	"apnea/internal/state"
 	"apnea/internal/text"
@@ -57,18 +57,15 @@ type paper struct {
 type reporter struct {
 	Story
 	byFile map[string]state.Event
-	// earlier lists the versions of a file that were set aside, oldest first.
-	earlier func(file string) []string
 }
 
 // Report writes the run as one HTML page that loads nothing and runs nothing.
-// earlier lists the versions of a file that were set aside.
-func Report(w io.Writer, s Story, earlier func(file string) []string) error {
+func Report(w io.Writer, s Story) error {
 	t, err := template.New("report").Parse(reportPage)
 	if err != nil {
 		return fmt.Errorf("parse the report's template: %w", err)
 	}
-	r := reporter{Story: s, byFile: map[string]state.Event{}, earlier: earlier}
+	r := reporter{Story: s, byFile: map[string]state.Event{}}
 	p := page{
 		Slug: text.Line(s.Run.Slug, 200), Goal: clip(s.Run.Goal), Made: s.Now.Format("2006-01-02 15:04 MST"),
 		Figures: s.figures(), Lanes: s.lanes(),
@@ -80,19 +77,19 @@ func Report(w io.Writer, s Story, earlier func(file string) []string) error {
 			r.byFile[e.Artifact+e.Log] = e
 		}
 		spent[chapterOf(e)] = spent[chapterOf(e)].Plus(e.Usage)
-		if !Routine(e) {
-			p.Log = append(p.Log, logRow{time.UnixMilli(e.At).Format(time.DateTime), Describe(e), toneOf(e)})
+		if !engine.Routine(e) {
+			p.Log = append(p.Log, logRow{time.UnixMilli(e.At).Format(time.DateTime), engine.Describe(e), toneOf(e)})
 		}
 	}
 	for i, st := range s.stages() {
 		c := chapter{stage: st}
 		switch {
 		case i == 0:
-			c.Items, c.Spent = r.plan(), Spent(spent["plan"])
+			c.Items, c.Spent = r.plan(), engine.Spent(spent["plan"])
 		case st.Phase == 0:
-			c.Items, c.Spent = r.description(), Spent(spent["pr"])
+			c.Items, c.Spent = r.description(), engine.Spent(spent["pr"])
 		default:
-			c.Items, c.Spent = r.phase(st), Spent(spent[fmt.Sprint(st.Phase)])
+			c.Items, c.Spent = r.phase(st), engine.Spent(spent[fmt.Sprint(st.Phase)])
 		}
 		p.Chapters = append(p.Chapters, c)
 	}
@@ -117,16 +114,16 @@ func (s Story) figures() []figure {
 	total := s.total()
 	tokens, cost := figure{"–", "tokens not reported"}, figure{"–", "cost not reported"}
 	if total.Tokens > 0 {
-		tokens = figure{thousands(total.Tokens), "tokens"}
+		tokens = figure{text.Thousands(total.Tokens), "tokens"}
 	}
 	if total.Cost > 0 {
-		cost = figure{dollars(total.Cost), "estimated cost"}
+		cost = figure{text.Dollars(total.Cost), "estimated cost"}
 	}
 	return []figure{
 		{fmt.Sprint(NewPrompt(s.Run).Commits), "commits"},
 		{count(func(e state.Event) bool { return e.Outcome == state.ChangesRequired }), "rejections"},
 		{count(func(e state.Event) bool { return e.Outcome == state.Failed }), "failed checks"},
-		{Span(millis(total.Millis)), "start to finish"},
+		{text.Span(time.Duration(total.Millis) * time.Millisecond), "start to finish"},
 		tokens, cost,
 	}
 }
@@ -149,7 +146,7 @@ func (r reporter) plan() []round {
 
 func (r reporter) phase(st stage) []round {
 	var rounds []round
-	for n := 1; n <= min(PhaseRounds(r.Run, st.Phase), mostAhead); n++ {
+	for n := 1; n <= min(engine.PhaseRounds(r.Run, st.Phase), mostAhead); n++ {
 		of := func(k state.Kind) []paper { return r.paper(k, r.Run.Artifact(k, st.Phase, n)) }
 		rounds = addRound(rounds, n, slices.Concat(of(state.KindPackage), of(state.KindCode), r.checks(st.Phase, n), of(state.KindCodeReview)))
 	}
@@ -179,30 +176,25 @@ func (r reporter) paper(k state.Kind, file string) []paper {
 		return nil
 	}
 	e := r.byFile[file]
-	p := paper{Name: noun(k), Text: clip(artifact.Body(content)), Byline: text.Line(join(", ", e.Agent, e.By, Spent(e.Usage)), 200)}
+	p := paper{Name: engine.Noun(k), Text: clip(artifact.Body(content)), Byline: text.Line(text.Join(", ", e.Agent, e.By, engine.Spent(e.Usage)), 200)}
 	if k.IsReview() {
 		doc, _ := artifact.Parse(k, content)
-		p.Nits, p.Outcome, p.Tone = clip(doc.Nits), strings.ToLower(spaced(doc.Verdict)), toneOf(state.Event{Outcome: state.Outcome(doc.Verdict)})
+		p.Nits, p.Outcome, p.Tone = clip(doc.Nits), strings.ToLower(text.Spaced(doc.Verdict)), toneOf(state.Event{Outcome: state.Outcome(doc.Verdict)})
 	}
 	p.Open = p.Tone == bad
 	return []paper{p}
 }
 
-// VerifyLog is the path of a round's latest verify log.
-func VerifyLog(r *state.Run, phase, round int) string {
-	return path.Join(path.Dir(r.Artifact(state.KindCode, phase, round)), "verify.log")
-}
-
 func (r reporter) checks(phase, n int) []paper {
 	var papers []paper
-	log := VerifyLog(r.Run, phase, n)
-	for _, file := range r.earlier(log) {
+	log := engine.VerifyLogOf(r.Run, phase, n)
+	for _, file := range r.Earlier(log) {
 		papers = append(papers, paper{Name: "checks", Byline: "earlier attempt", Text: clip(r.Read(file))})
 	}
 	if content := r.Read(log); content != "" {
 		e := r.byFile[log]
 		papers = append(papers, paper{
-			Name: "checks", Outcome: text.Line(string(e.Outcome), 20), Tone: toneOf(e), Open: toneOf(e) == bad, Byline: Spent(e.Usage), Text: clip(content),
+			Name: "checks", Outcome: text.Line(string(e.Outcome), 20), Tone: toneOf(e), Open: toneOf(e) == bad, Byline: engine.Spent(e.Usage), Text: clip(content),
 		})
 	}
 	return papers

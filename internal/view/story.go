@@ -7,24 +7,13 @@ import (
 	"time"
 
 	"apnea/internal/artifact"
+	"apnea/internal/engine"
 	"apnea/internal/state"
 	"apnea/internal/text"
 )
 
 // Story is a run and its history at one moment.
-type Story struct {
-	Run    *state.Run
-	Events []state.Event
-	// Read returns one of the run's files as text, or "" if it is not there.
-	Read func(file string) string
-	Now  time.Time
-	// Cap is the round cap, or 0 if it is not known.
-	Cap int
-	// Driven says that `apnea run` is at work.
-	Driven bool
-	// Output is the end of what the working agent has printed.
-	Output string
-}
+type Story engine.History
 
 // stage is the plan, one phase, or the PR description.
 type stage struct {
@@ -77,27 +66,22 @@ func (s Story) phase(n int, planned string) stage {
 	p := stage{Phase: n, Title: planned}
 	switch {
 	case n < r.Phase, s.pastPhases():
-		p.Tone, p.Rounds = good, PhaseRounds(r, n)
+		p.Tone, p.Rounds = good, engine.PhaseRounds(r, n)
 	case n == r.Phase && !s.planning():
-		p.Tone, p.Rounds, p.Title = active, PhaseRounds(r, n), cmp.Or(planned, r.Facts.Phase.Package.Title)
+		p.Tone, p.Rounds, p.Title = active, engine.PhaseRounds(r, n), cmp.Or(planned, r.Facts.Phase.Package.Title)
 	}
 	if i := slices.IndexFunc(r.Facts.Commits, func(c state.Commit) bool { return c.Phase == n }); i >= 0 {
 		commit := r.Facts.Commits[i]
-		p.Commit, p.Subject = cmp.Or(text.Plain(shortID(commit.ID)), "no change"), text.Line(commit.Subject, 200)
+		p.Commit, p.Subject = cmp.Or(text.Plain(fmt.Sprintf("%.12s", commit.ID)), "no change"), text.Line(commit.Subject, 200)
 		p.Title = cmp.Or(p.Title, p.Subject)
 	}
-	p.Title = text.Line(join(": ", fmt.Sprintf("Phase %d", n), p.Title), 200)
+	p.Title = text.Line(text.Join(": ", fmt.Sprintf("Phase %d", n), p.Title), 200)
 	return p
 }
 
-// PhaseRounds is how many rounds a phase has had, at least one.
-func PhaseRounds(r *state.Run, phase int) int {
-	then := *r
-	then.Phase = phase
-	return then.Round(state.KindCode)
+func (s Story) working() bool {
+	return s.Run.Working() && s.Run.Facts.Attempt.Ended == nil && !s.Abandoned
 }
-
-func (s Story) working() bool { return s.Run.Working() && s.Run.Facts.Attempt.Ended == nil }
 
 // total is the run's usage, with the time on the clock. The clock stands still
 // at the last event while nothing is going on.
@@ -135,6 +119,9 @@ func (s Story) present() (headline, advice string, t tone) {
 	if r.Step == state.Done {
 		return "done, with " + text.Count(NewPrompt(r).Commits, "commit"), "", good
 	}
+	if s.Abandoned {
+		return "abandoned at " + text.Spaced(r.Step), "", bad
+	}
 	round := fmt.Sprintf("round %d", r.Round(r.Current()))
 	if s.Cap > 0 {
 		round += fmt.Sprintf(" of %d", r.Limit(r.Current(), s.Cap))
@@ -142,20 +129,20 @@ func (s Story) present() (headline, advice string, t tone) {
 	if s.pastPhases() {
 		round = ""
 	}
-	headline = join(" · ", spaced(r.Step), round)
+	headline = text.Join(" · ", text.Spaced(r.Step), round)
 	switch end, n := r.Facts.Attempt.Ended, len(s.Events); {
 	case s.working():
 		var since string
 		if at := r.Pending.StartedAt; at != nil {
-			since = Span(max(s.Now.Sub(time.UnixMilli(*at)), time.Second))
+			since = text.Span(max(s.Now.Sub(time.UnixMilli(*at)), time.Second))
 		}
-		return join(" · ", headline, join(" ", string(r.Pending.Role), text.Line(r.Facts.Attempt.Agent, 40)), since), "", active
+		return text.Join(" · ", headline, text.Join(" ", string(r.Pending.Role), text.Line(r.Facts.Attempt.Agent, 40)), since), "", active
 	case end != nil && s.Driven && end.RetryAt > s.Now.UnixMilli():
-		return headline, "rate limited: next try in " + Span(time.UnixMilli(end.RetryAt).Sub(s.Now)), active
+		return headline, "rate limited: next try in " + text.Span(time.UnixMilli(end.RetryAt).Sub(s.Now)), active
 	case s.Driven:
 		return headline, "", active
 	case n > 0 && s.Events[n-1].Type == state.EventStopped:
-		return headline, Describe(s.Events[n-1]), bad
+		return headline, engine.Describe(s.Events[n-1]), bad
 	case end != nil:
 		return headline, text.Line(end.Message, 400), bad
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"apnea/internal/engine"
 	"apnea/internal/state"
 )
 
@@ -57,7 +58,7 @@ func (s Story) lanes() []lane {
 	for _, name := range []string{"planner", "coder", "checks", "reviewer", "commits"} {
 		l := lane{Name: name}
 		for _, st := range rows[name] {
-			l.Bars = append(l.Bars, bar{percent(st.from), percent(st.to - st.from), Describe(st.e), toneOf(st.e)})
+			l.Bars = append(l.Bars, bar{percent(st.from), percent(st.to - st.from), engine.Describe(st.e), toneOf(st.e)})
 		}
 		lanes = append(lanes, l)
 	}

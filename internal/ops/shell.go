@@ -1,0 +1,30 @@
+package ops
+
+import "apnea/internal/engine"
+
+// Setup is `apnea setup`.
+func Setup() Op[engine.SetupRequest, engine.SetupResult] {
+	return define((*engine.Engine).Setup, Doc{
+		Use: "setup", Short: "Write profiles for the agents on PATH",
+		Long:    "apnea works with no configuration; this gives you a file to edit. What the file says already is kept.",
+		Example: "apnea setup\napnea setup --project --agents-md",
+	})
+}
+
+// Show is `apnea show`.
+func Show() Op[engine.ShowRequest, engine.ShowResult] {
+	return define((*engine.Engine).Show, Doc{
+		Use: "show WHAT", Short: "Print a plan, package, review, verify log or the PR description",
+		Long:    "WHAT is plan, plan-review, package, result, review, verify or pr. Without flags it is the latest one.",
+		Example: "apnea show plan\napnea show review --phase 2 --round 1\napnea show pr",
+	})
+}
+
+// PR is `apnea pr`.
+func PR() Op[engine.PRRequest, engine.PRResult] {
+	return define((*engine.Engine).PR, Doc{
+		Use: "pr", Short: "Push a finished run's branch, and open a pull request",
+		Long:    "It opens the request through gh or glab, or prints the command for that. No other command pushes.",
+		Example: "apnea pr\napnea pr --draft --base develop\napnea pr --dry-run",
+	})
+}
