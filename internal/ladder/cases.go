@@ -103,7 +103,7 @@ func (h Host) CaseList(ctx context.Context, where Where) (result Cases, err erro
 // FromCommitRequest asks for cases from the user's history.
 type FromCommitRequest struct {
 	Where
-	Revs []string `json:"revs" arg:"REV..." help:"commits, or ranges such as HEAD~10..HEAD"`
+	Revs []string `json:"revs" arg:"REV" help:"commits, or ranges such as HEAD~10..HEAD"`
 	Slug string   `json:"slug,omitempty" flag:"slug" help:"the case's name (default: from the commit's subject)"`
 	CaseFlags
 	Hide    []string `json:"hide,omitempty" flag:"hide" help:"a folder or pattern of further files that are tests"`
@@ -175,7 +175,7 @@ func (s *site) fromCommit(ctx context.Context, commit string, req FromCommitRequ
 // CaseCheckRequest names cases to prove.
 type CaseCheckRequest struct {
 	Where
-	Cases []string `json:"cases,omitempty" arg:"[CASE...]" help:"SLUG[@VERSION][:VARIANT] (default: every case)"`
+	Cases []string `json:"cases,omitempty" arg:"CASE" help:"SLUG[@VERSION][:VARIANT] (default: every case)"`
 }
 
 // CaseCheck proves, for each variant, that the base fails and the solution passes.

@@ -30,7 +30,7 @@ type GroupRef struct {
 // GroupSetRequest gives a group its members.
 type GroupSetRequest struct {
 	GroupRef
-	Members []string `json:"members" arg:"CLIMBER..." help:"HARNESS[:MODEL][@PROVIDER]"`
+	Members []string `json:"members" arg:"CLIMBER" help:"HARNESS[:MODEL][@PROVIDER]"`
 	Name    string   `json:"name,omitempty" flag:"name" help:"the group's name (default: its id)"`
 }
 

@@ -83,7 +83,7 @@ func TestCaseCheckRefusesAnUnsoundCase(t *testing.T) {
 	l.refused("case from-commit HEAD", 1, cases.BadCommit, "changes no test")
 	l.refused("case from-commit HEAD~3", 1, cases.BadCommit, "no parent")
 	l.refused("case from-commit nonsense", 1, cases.BadCommit, "names no commit")
-	l.do("case from-commit HEAD~1 --no-check", "case check add-two")
+	l.do("case from-commit HEAD~1 --no-check", "case check add-two add-two@v1")
 	dir := l.caseDir("add-two")
 	l.write(dir, "hidden/tests/two.sh", "true")
 	l.refused("case check", 1, ladder.Unproven, "its base passes")

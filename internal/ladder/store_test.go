@@ -33,7 +33,7 @@ func TestImportAndExport(t *testing.T) {
 	assert.Len(t, ask[ladder.Listed](l, "list").Ladders, 1)
 
 	l.write(l.dir, "in.json", doc[:100])
-	l.refused("import in.json", 1, rules.BadLadder, "in.json: it is not JSON: line 6")
+	l.refused("import in.json", 1, rules.BadLadder, "in.json: it is not JSON: line 8")
 	assert.FileExists(t, ask[ladder.Deleted](l, "delete L").Backup)
 	l.refused("board L", 1, ledger.NoLadder, "no ladder")
 }
