@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -114,10 +113,7 @@ func (a *app) reportCommand() *cobra.Command {
 		if req.HTML == "-" {
 			return reportResult{Summary: reply.Summary{Body: page.String()}}, nil
 		}
-		file := req.HTML
-		if !filepath.IsAbs(file) {
-			file = filepath.Join(a.dir, file)
-		}
+		file := a.path(req.HTML)
 		if err := os.WriteFile(file, page.Bytes(), 0o666); err != nil {
 			return nil, fmt.Errorf("write the report: %w", err)
 		}
