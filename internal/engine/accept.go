@@ -97,8 +97,11 @@ func (tx *txn) taint() (*state.Ending, error) {
 }
 
 // usage is what the pending turn consumed. Only a headless agent reports its
-// own lifetime.
+// own lifetime. An attempt that has ended was charged then.
 func (tx *txn) usage(status panes.Status) state.Usage {
+	if tx.run.Facts.Attempt.Ended != nil {
+		return state.Usage{}
+	}
 	u := status.Report.Usage
 	if began := tx.run.Pending.StartedAt; began != nil && (u.Millis == 0 || tx.run.Facts.Attempt.Mode != state.Headless) {
 		u.Millis = max(0, time.Now().UnixMilli()-*began)

@@ -61,34 +61,45 @@ func (e *Engine) checkCast(o state.Options) ([]string, error) {
 		_, err := e.cfg.Cast(e.host.Env, o.Agents)
 		return nil, err
 	}
+	if _, err := panes.Program(mode, e.host.Env); err != nil {
+		return nil, err
+	}
 	var lines []string
 	for _, role := range state.Workers() {
-		profile, err := e.profile(o, role)
+		profile, _, err := e.checkRole(o, role, mode)
 		if err != nil {
 			return nil, err
 		}
-		command, err := withAccess(profile, o).Command(e.seat(role, mode))
-		if err != nil {
-			return nil, err
-		}
-		if _, err := e.host.Env.Find(e.root, command.Argv[0]); err != nil {
-			return nil, missingAgent(err, role, profile)
-		}
-		lines = append(lines, fmt.Sprintf("%s: %s%s", role, profile.Name, e.caveats(profile, o.Over(e.limits()))))
+		lines = append(lines, fmt.Sprintf("%s: %s%s", role, profile.Name, e.caveats(profile, mode, o.Over(e.limits()))))
 	}
 	return lines, nil
+}
+
+// checkRole returns who holds a role, and its command with the program's path.
+func (e *Engine) checkRole(o state.Options, role state.Role, mode state.Mode) (profile harness.Profile, command harness.Command, err error) {
+	if profile, err = e.profile(o, role); err != nil {
+		return profile, command, err
+	}
+	if command, err = withAccess(profile, o).Command(e.seat(role, mode)); err != nil {
+		return profile, command, err
+	}
+	command.Argv[0], err = e.host.Env.Find(e.root, command.Argv[0])
+	return profile, command, missingAgent(err, role, profile)
 }
 
 func (e *Engine) limits() state.Options {
 	return state.Options{MaxCost: e.cfg.MaxCost, MaxTokens: e.cfg.MaxTokens}
 }
 
-func (e *Engine) caveats(p harness.Profile, limits state.Options) string {
+func (e *Engine) caveats(p harness.Profile, mode state.Mode, limits state.Options) string {
 	var caveats string
 	if keys := p.Keys(e.host.Env); len(keys) > 0 {
 		caveats += "; " + strings.Join(keys, ", ") + " is set and may decide who pays (unset_env removes it)"
 	}
 	tokens, cost := p.Reports()
+	if mode != state.Headless {
+		tokens, cost = false, false
+	}
 	if limits.MaxCost > 0 && !cost {
 		caveats += "; it reports no cost, so --max-cost does not count it"
 	}

@@ -96,15 +96,30 @@ func (tx *txn) reuse(role state.Role, h *state.Handover) (bool, error) {
 		return false, nil
 	}
 	backend := tx.backendOf(tx.run, old.Pane)
-	status, err := backend.Probe(tx.ctx, old.Pane)
+	status, err := tx.atRest(old.Pane)
 	if err != nil || status.Activity == panes.Gone {
-		return false, nil
+		return false, tx.ctx.Err()
 	}
-	if status.Activity == panes.Idle && *old.Fingerprint == h.Fingerprint {
+	// A new login or key reaches only a new agent.
+	ended := tx.run.Facts.Attempt.Ended
+	if status.Activity == panes.Idle && *old.Fingerprint == h.Fingerprint && (ended == nil || ended.Why != state.LoggedOut) {
 		h.Pane = old.Pane
 		return true, nil
 	}
 	return false, backend.Close(tx.ctx, old.Pane)
+}
+
+// atRest probes a pane whose turn is over. Its agent gets a while to finish the
+// words that follow its artifact.
+func (tx *txn) atRest(pane state.Pane) (panes.Status, error) {
+	const patience, glance = 20 * time.Second, 200 * time.Millisecond
+	backend := tx.backendOf(tx.run, pane)
+	for until := time.Now().Add(patience); ; time.Sleep(glance) {
+		status, err := backend.Probe(tx.ctx, pane)
+		if err != nil || status.Activity != panes.Working || time.Now().After(until) || tx.ctx.Err() != nil {
+			return status, err
+		}
+	}
 }
 
 func (e *Engine) paneHost(r *state.Run) panes.Host {

@@ -142,16 +142,25 @@ func (tx *txn) redeliveryMode() state.Mode {
 	return ""
 }
 
+// completes reports whether the pending turn's artifact only awaits acceptance.
+func (tx *txn) completes(found document) bool {
+	return found.acceptable() && !found.doc.Blocked && !tx.run.Facts.Attempt.Ended.RefusesArtifact()
+}
+
 // provePredecessorGone lets a redelivery go out only if it repeats no finished
 // turn and puts no second agent to work.
 func (tx *txn) provePredecessorGone(h Human) error {
 	r := tx.run
 	status, err := tx.probe()
-	ended, found := r.Facts.Attempt.Ended, tx.inspect(r.Step.Kind(), r.Pending.Artifact)
+	ended := r.Facts.Attempt.Ended
+	if ended != nil && status.Activity == panes.Working {
+		status, err = tx.atRest(r.Pending.Pane)
+	}
+	found := tx.inspect(r.Step.Kind(), r.Pending.Artifact)
 	const vouch = "if you are sure that no agent is at work on it, add --i-am-human"
 	again := fmt.Sprintf("apnea dispatch %s --redeliver --i-am-human", r.Step.Kind())
 	switch {
-	case found.acceptable() && !found.doc.Blocked && !ended.RefusesArtifact():
+	case tx.completes(found):
 		return fault.Gate(state.GateRedelivery, "%s is complete, so there is nothing to redeliver; accept it", r.Pending.Artifact).Try("apnea wait")
 	case r.Pending.Delivery == state.ByHand:
 		return nil

@@ -51,6 +51,10 @@ func (d *driver) step(tx *txn) (beat, error) {
 	if next.Verb == state.DoWait && r.Pending.Pane.ID == "" && tx.mode(r.Facts.Options) != state.Manual {
 		next = state.Action{Verb: state.DoDispatch, Kind: next.Kind, Redeliver: true}
 	}
+	// An agent in a pane may have gone on by itself, or at the user's word.
+	if next.Redeliver && tx.completes(tx.inspect(next.Kind, r.Pending.Artifact)) {
+		next.Verb = state.DoWait
+	}
 	switch next.Verb {
 	case state.DoNothing:
 		return beat{done: true}, nil

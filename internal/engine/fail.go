@@ -55,8 +55,8 @@ func (tx *txn) lastWords(status panes.Status) string {
 // again at once, whatever the client says.
 func (tx *txn) retryAt(report harness.Report) int64 {
 	at := report.RetryAt
-	if now := time.Now(); tx.driving != nil && !at.After(now) {
-		at = now.Add(tx.driving.patience.Backoff(tx.run))
+	if tx.driving != nil {
+		at = tx.driving.patience.RetryAt(tx.run, time.Now(), at)
 	}
 	if at.IsZero() {
 		return 0

@@ -15,6 +15,9 @@ const (
 	quiet = 250 * time.Millisecond
 	// exitGrace is how long a headless agent may outlive its artifact.
 	exitGrace = 7 * time.Second
+	// errorRest is how long a pane must rest on an error before it is believed:
+	// clients show errors that they go on to get over.
+	errorRest = 3 * time.Second
 )
 
 // look is one look at the pending turn, which may end it. The agent is probed
@@ -43,7 +46,7 @@ func (tx *txn) look(v *vigil) (WaitResult, error) {
 		return tx.stillWaiting(tx.run, status, ""), nil
 	case ended != nil:
 		return WaitResult{}, ended.Refusal()
-	case status.Activity.Over(), status.Activity == panes.Idle && (ready || status.Report.Class != ""):
+	case status.Activity.Over(), status.Activity == panes.Idle && (ready || status.Report.Class != "" && status.IdleFor >= errorRest):
 		return tx.fail(v, tx.classify(status, found), status)
 	}
 	return tx.rule(v, status, found)

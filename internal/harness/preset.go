@@ -81,7 +81,11 @@ func (o order) advice() string {
 	}
 }
 
-const writeInPlace = "Write your artifact straight to its path with your file tool, in one go, as your last act."
+const writeInPlace = "Write your artifact straight to its path with your file tool, in one go."
+
+// endSoon matters because a client that lingers after its artifact is ended, and
+// then never says what the turn cost.
+const endSoon = "The artifact is your last act: after it, end your turn with a single word."
 
 // quote writes a string for JSON, JavaScript or TOML.
 func quote(s string) string {

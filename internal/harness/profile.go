@@ -41,7 +41,7 @@ func (p Profile) Command(s Seat) (Command, error) {
 		c.Harness = p.client(own).name
 	case client.name != "":
 		c = client.command(order{Seat: s, model: p.Model, provider: p.Provider, full: p.Access == Full})
-		c.Harness = client.name
+		c.Harness, c.Advice = client.name, strings.TrimSpace(c.Advice+" "+endSoon)
 	case s.Interactive:
 		return c, fault.New(NoCommand, "profile %q cannot seat the %s in a pane: give it cmd_interactive or harness, or use --mode headless", p.Name, s.Role)
 	default:

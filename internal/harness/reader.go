@@ -111,7 +111,8 @@ func (r *Reader) Finish(now time.Time) Report {
 	if r.failure != "" {
 		report.Class, report.RetryAt = classify(r.failure, r.status, now)
 	}
-	if report.Class == "" && (r.failure != "" || !r.finished) {
+	// A question about logins or limits is not the client's error.
+	if report.Class == "" && (r.failure != "" || !r.finished && !strings.HasSuffix(plain, "?")) {
 		report.Class, report.RetryAt = classify(r.failure+"\n"+lastLines(plain, errorLines), 0, now)
 	}
 	if report.Class == RateLimited && !r.retryAt.IsZero() {

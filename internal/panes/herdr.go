@@ -18,8 +18,8 @@ import (
 // herdr drives Herdr 0.8.2 or later through its command line.
 type herdr struct{ env proc.Env }
 
-// HerdrProgram is the Herdr to call: inside a pane, the server's own.
-func HerdrProgram(env proc.Env) string {
+// herdrProgram is the Herdr to call: inside a pane, the server's own.
+func herdrProgram(env proc.Env) string {
 	if own, err := env.Find("/", env.Get("HERDR_BIN_PATH")); err == nil {
 		return own
 	}
@@ -59,7 +59,7 @@ func (h herdr) call(ctx context.Context, socket string, args ...string) ([]byte,
 	if socket != "" {
 		env = env.With("HERDR_SOCKET_PATH=" + socket)
 	}
-	out, err := proc.Output(ctx, proc.Cmd{Argv: append([]string{HerdrProgram(env)}, args...), Dir: "/", Env: env, Timeout: callTimeout})
+	out, err := proc.Output(ctx, proc.Cmd{Argv: append([]string{herdrProgram(env)}, args...), Dir: "/", Env: env, Timeout: callTimeout})
 	if failed, ok := errors.AsType[*proc.ExitError](err); ok {
 		var answer struct{ Error *herdrError }
 		if json.Unmarshal([]byte(failed.Stderr), &answer) == nil && answer.Error != nil {

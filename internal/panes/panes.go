@@ -133,6 +133,19 @@ func Of(p state.Pane, h Host) Backend {
 	return New(mode, h)
 }
 
+// Program finds the multiplexer that a mode needs; it is "" where none is.
+func Program(mode state.Mode, env proc.Env) (string, error) {
+	name := map[state.Mode]string{state.Tmux: "tmux", state.Herdr: herdrProgram(env)}[mode]
+	if name == "" {
+		return "", nil
+	}
+	path, err := env.Find("/", name)
+	if err != nil {
+		return "", fault.New(PaneFailed, "%v; install it, or use --mode headless", err)
+	}
+	return path, nil
+}
+
 // InHerdr reports whether this process runs in one of Herdr's panes.
 func InHerdr(env proc.Env) bool { return env.Get("HERDR_ENV") == "1" }
 

@@ -11,13 +11,17 @@ import (
 // without an artifact. It lives as long as the driver: a person who starts the
 // driver again gets fresh tries.
 type Patience struct {
-	turn            string
-	failures, waits int
+	turn                   string
+	failures, stops, waits int
 }
 
 const (
 	firstBackoff = 15 * time.Second
 	lastBackoff  = 15 * time.Minute
+	// trustedWaits is how often a limit's own time is taken at its word, and
+	// mostWaits outlasts a subscription's five-hour window.
+	trustedWaits, mostWaits = 3, 32
+	mostStops               = 3
 )
 
 func (p *Patience) follow(r *Run) {
@@ -26,19 +30,27 @@ func (p *Patience) follow(r *Run) {
 	}
 }
 
-// Backoff is how long to wait out a rate limit that names no time.
-func (p *Patience) Backoff(r *Run) time.Duration {
+// RetryAt is when to try again after a rate limit, given the time that the
+// client named, if any. A limit that keeps coming back is given ever longer.
+func (p *Patience) RetryAt(r *Run, now, named time.Time) time.Time {
 	p.follow(r)
 	p.waits++
-	return min(firstBackoff<<min(p.waits-1, 10), lastBackoff)
+	backoff := now.Add(min(firstBackoff<<min(p.waits-1, 10), lastBackoff))
+	if named.After(backoff) || named.After(now) && p.waits <= trustedWaits {
+		return named
+	}
+	return backoff
 }
 
 // Retries reports whether the turn that just ended is worth redelivering.
 func (p *Patience) Retries(r *Run) bool {
 	p.follow(r)
 	switch r.Facts.Attempt.Ended.Why {
-	case Stopped, RateLimited:
-		return true
+	case RateLimited:
+		return p.waits <= mostWaits
+	case Stopped:
+		p.stops++
+		return p.stops < mostStops
 	case Gone, Unchanged:
 		p.failures++
 		return p.failures < 2
