@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -42,10 +43,12 @@ apnea ladder run mine --enable --jobs 4 --max-cost 20`,
 func ladderOp[Req any, Res reply.Result](a *app, op func(ladder.Host, context.Context, Req) (Res, error), use, short string, examples ...string) *cobra.Command {
 	doc := ops.Doc{Use: use, Short: short, Example: "apnea ladder " + strings.Join(examples, "\napnea ladder ")}
 	cmd := command(doc, func(ctx context.Context, req Req) {
+		// A large store's index stays live to the end, so early collections free nothing.
+		debug.SetGCPercent(400)
 		host, err := a.host()
 		var result Res
 		if err == nil {
-			result, err = op(ladder.Host{Dir: host.Dir, Env: host.Env, Self: host.Self, Progress: a.ladderProgress}, ctx, req)
+			result, err = op(ladder.Host{Dir: host.Dir, Env: host.Env, Self: host.Self, Progress: a.ladderProgress, DataOnly: a.json}, ctx, req)
 		}
 		if err != nil {
 			a.fail(fault.From(err), reply.Guide{})

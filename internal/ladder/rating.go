@@ -78,7 +78,9 @@ func (c *climb) runs(all bool) []*rules.Run {
 			cells[step.Cell] = cells[step.Cell] || all || i <= s.Cleared
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(c.ledger.Runs), func(run *rules.Run) bool { return !cells[run.Cell] })
+	runs := slices.DeleteFunc(slices.Clone(c.ledger.Runs), func(run *rules.Run) bool { return !cells[run.Cell] })
+	slices.SortFunc(runs, func(a, b *rules.Run) int { return cmp.Or(cmp.Compare(a.Finished, b.Finished), cmp.Compare(a.ID, b.ID)) })
+	return runs
 }
 
 // RateRequest is a person's rating.

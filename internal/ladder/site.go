@@ -34,6 +34,8 @@ type Host struct {
 	Self string
 	// Progress, if set, gets a plain line for each event of a long operation.
 	Progress func(line string)
+	// DataOnly saves the work of a board's text, where nobody will read it.
+	DataOnly bool
 }
 
 // Where is the part of every request that chooses the store.

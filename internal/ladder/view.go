@@ -48,6 +48,9 @@ func (c *climb) show(ctx context.Context) (Shown, error) {
 	b.Idle, next = c.idle()
 	b.Warnings = c.doubts(ctx)
 	shown := Shown{Summary: summary("The board of "+b.Name, next, nil), Board: b}
+	if c.DataOnly {
+		return shown, nil
+	}
 	if shown.Body = b.Text(); next != "" {
 		shown.Body += "next: " + next + "\n"
 	}

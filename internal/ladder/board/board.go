@@ -98,12 +98,15 @@ func newCell(rung string, step rules.Step, reached bool) Cell {
 		c.Verdict, c.Override = step.Verdict.Outcome, step.Verdict.Override
 	}
 	low, high := rules.Wilson(c.Passing, c.rated())
-	c.Interval = [2]float64{math.Round(low*1000) / 1000, math.Round(high*1000) / 1000}
+	c.Interval = [2]float64{round(low, 1e3), round(high, 1e3)}
 	for _, run := range step.Runs {
 		c.Usage = c.Plus(run.Usage)
 	}
+	c.Cost = round(c.Cost, 1e6)
 	return c
 }
+
+func round(x, scale float64) float64 { return math.Round(x*scale) / scale }
 
 func (c Cell) rated() int { return c.Completed - c.Unjudged }
 

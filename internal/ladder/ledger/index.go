@@ -1,13 +1,11 @@
 package ledger
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -15,10 +13,11 @@ import (
 	"apnea/internal/ladder/rules"
 )
 
-// The index has a line for each run, with tabs between its columns. It is
+// The index has a line for each run, with tabs between its columns. A line that
+// starts with a tab gives the cell and digest of the runs after it. The index is
 // trusted while its first line matches the runs folder's time of change. It is
 // taken away before a record changes, so a crash leaves none that is stale.
-const indexName, columns = "cache/runs.tsv", 16
+const indexName = "cache/runs.tsv"
 
 func (l *Ledger) indexHeading() string {
 	var changed int64
@@ -28,22 +27,36 @@ func (l *Ledger) indexHeading() string {
 	return fmt.Sprintf("apnea runs %d %d\n", format, changed)
 }
 
-func row(r *rules.Run) string {
-	return strings.Join([]string{
-		r.ID, r.Slug, r.Version, r.Variant, r.Harness, r.Model, r.Provider, r.Case.Task, r.Case.Grading,
-		string(r.Auto), string(r.Human), strconv.FormatBool(r.Loaded), strconv.FormatInt(r.Finished, 10),
-		strconv.FormatInt(r.Millis, 10), strconv.FormatInt(r.Tokens, 10), strconv.FormatFloat(r.Cost, 'g', -1, 64),
-	}, "\t")
+func cellColumns(r *rules.Run) []*string {
+	return []*string{&r.Slug, &r.Version, &r.Variant, &r.Harness, &r.Model, &r.Provider, &r.Case.Task, &r.Case.Grading}
 }
 
-func parseRow(line string, r *rules.Run) bool {
+func cellRow(r *rules.Run) (row string) {
+	for _, column := range cellColumns(r) {
+		row += "\t" + *column
+	}
+	return row + "\n"
+}
+
+func runRow(r *rules.Run) string {
+	return fmt.Sprintf("%s\t%s\t%s\t%t\t%d\t%d\t%d\t%g\n", r.ID, r.Auto, r.Human, r.Loaded, r.Finished, r.Millis, r.Tokens, r.Cost)
+}
+
+// indexable reports whether no text of the run would be taken for a separator.
+func indexable(r *rules.Run) bool {
+	separators := func(r *rules.Run) int {
+		rows := cellRow(r) + runRow(r)
+		return strings.Count(rows, "\t") + strings.Count(rows, "\n")
+	}
+	return separators(r) == separators(&rules.Run{})
+}
+
+func parseRun(line string, r *rules.Run) bool {
 	next := func() (column string) {
 		column, line, _ = strings.Cut(line, "\t")
 		return column
 	}
-	r.ID, r.Slug, r.Version, r.Variant = next(), next(), next(), next()
-	r.Harness, r.Model, r.Provider, r.Case.Task, r.Case.Grading = next(), next(), next(), next(), next()
-	r.Auto, r.Human, r.Loaded = rules.Rating(next()), rules.Rating(next()), next() == "true"
+	r.ID, r.Auto, r.Human, r.Loaded = next(), rules.Rating(next()), rules.Rating(next()), next() == "true"
 	var errs [4]error
 	r.Finished, errs[0] = strconv.ParseInt(next(), 10, 64)
 	r.Millis, errs[1] = strconv.ParseInt(next(), 10, 64)
@@ -70,14 +83,22 @@ func (l *Ledger) readIndex() bool {
 	if err != nil || !current || !complete {
 		return false
 	}
-	runs := make([]rules.Run, strings.Count(rows, "\n"))
-	l.Runs = make([]*rules.Run, len(runs))
-	for i := range runs {
-		var line string
-		line, rows, _ = strings.Cut(rows, "\n")
-		if l.Runs[i] = &runs[i]; !parseRow(line, &runs[i]) {
+	var run rules.Run
+	runs := make([]rules.Run, 0, strings.Count(rows, "\n"))
+	l.Runs = make([]*rules.Run, 0, cap(runs))
+	for line := range strings.Lines(rows) {
+		line, isCell := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "\t")
+		if isCell {
+			for _, column := range cellColumns(&run) {
+				*column, line, _ = strings.Cut(line, "\t")
+			}
+			continue
+		}
+		if !parseRun(line, &run) {
 			return false
 		}
+		runs = append(runs, run)
+		l.Runs = append(l.Runs, &runs[len(runs)-1])
 	}
 	return true
 }
@@ -100,7 +121,6 @@ func (l *Ledger) loadRuns() error {
 			l.Runs = append(l.Runs, &record.Run)
 		}
 	}
-	slices.SortStableFunc(l.Runs, func(a, b *rules.Run) int { return cmp.Compare(a.Finished, b.Finished) })
 	return nil
 }
 
@@ -119,8 +139,13 @@ func (l *Ledger) saveIndex() error {
 		return nil
 	}
 	data := []byte(l.indexHeading())
-	for _, run := range l.Runs {
-		data = append(append(data, row(run)...), '\n')
+	for _, runs := range l.Evidence().Runs {
+		for i, run := range runs {
+			if i == 0 || run.Case != runs[i-1].Case {
+				data = append(data, cellRow(run)...)
+			}
+			data = append(data, runRow(run)...)
+		}
 	}
 	return l.Write(indexName, append(data, indexEnd...))
 }

@@ -43,7 +43,7 @@ func (l *Ledger) Record(id string) (*Record, error) {
 	if err := l.read(name, record); err != nil {
 		return nil, err
 	}
-	if record.ID != id || strings.Count(row(&record.Run), "\t") != columns-1 || strings.Contains(row(&record.Run), "\n") {
+	if record.ID != id || !indexable(&record.Run) {
 		return nil, l.damaged(name, "it is missing, or is not the record of this run; move the run's folder out of the store")
 	}
 	return record, nil

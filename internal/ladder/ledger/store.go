@@ -24,7 +24,7 @@ type Ledger struct {
 	*disk.Dir
 	// Jobs is the queue, in order of launch, for all ladders.
 	Jobs []*Job
-	// Runs holds every completed run, oldest first.
+	// Runs holds every completed run, in no order.
 	Runs []*rules.Run
 
 	lock *disk.Lock
@@ -59,9 +59,9 @@ func (l *Ledger) End() error {
 
 // Evidence groups the runs and the jobs by cell.
 func (l *Ledger) Evidence() rules.Evidence {
-	e := rules.Evidence{Runs: make(map[rules.Cell][]*rules.Run, len(l.Runs)/4), InFlight: map[rules.Cell]int{}}
+	e := rules.Evidence{Runs: make(map[rules.Cell][]*rules.Run, len(l.Runs)/16), InFlight: map[rules.Cell]int{}}
 	for rest := l.Runs; len(rest) > 0; {
-		// A cell's runs are launched together, so they mostly stand together.
+		// The index keeps a cell's runs together, which saves most lookups.
 		n := 1
 		for n < len(rest) && rest[n].Cell == rest[0].Cell {
 			n++
