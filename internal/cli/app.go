@@ -107,4 +107,5 @@ func (a *app) withEngine(ctx context.Context, adjust func(*engine.Host), body fu
 	} else if result != nil {
 		a.succeed(result)
 	}
+	a.warn(e.HookFailures())
 }

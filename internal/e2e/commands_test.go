@@ -70,6 +70,9 @@ func apnea(ts *testscript.TestScript, want int, args ...string) {
 	}
 	ts.Check(os.WriteFile(replyFile(ts), []byte(ts.ReadFile(stream)), 0o666))
 	ts.Setenv("REPLY", replyFile(ts))
+	if want == 1 || want == 4 {
+		ts.Setenv("REFUSAL", ts.ReadFile(stream))
+	}
 	if data, err := os.ReadFile(stateFile(ts)); err == nil && strings.HasPrefix(string(data), "{\n  \"version\": 2,\n  \"run_id\"") {
 		ts.Check(testenv.Validate("state", data))
 	}
@@ -149,7 +152,7 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 func paste(ts *testscript.TestScript, _ bool, args []string) {
-	line := lookUp(ts, ts.ReadFile(replyFile(ts)), "data.ways."+args[0])
+	line := lookUp(ts, ts.Getenv("REFUSAL"), "data.ways."+args[0])
 	ts.Logf("%s", line)
 	ts.Check(ts.Exec("sh", "-c", line))
 }

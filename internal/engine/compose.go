@@ -115,7 +115,7 @@ func (tx *txn) lookAtTree(t *artifact.Task, h *state.Handover, s *vcs.Snapshot) 
 			return err
 		}
 		r.Observe(tx.stamp)
-		t.Own, t.Overlap, t.Made = r.HeldAs(state.Dirty), r.HeldAs(state.Overlap), r.HeldAs(state.Byproduct)
+		t.Own, t.Made = r.HeldAs(state.Dirty), r.HeldAs(state.Byproduct)
 	}
 	if !t.Kind.IsReview() && r.Facts.Base.ID != "" {
 		return tx.vcs().OnBranch(tx.ctx, Branch(r))
@@ -134,7 +134,8 @@ func (tx *txn) lookAtTree(t *artifact.Task, h *state.Handover, s *vcs.Snapshot) 
 	if h.Secrets, err = tx.secrets(*s); err != nil {
 		return err
 	}
-	t.Secrets = h.Secrets
+	// The snapshot ends the hold on any file that the coder has committed.
+	t.Own, t.Overlap, t.Made, t.Secrets = r.HeldAs(state.Dirty), r.HeldAs(state.Overlap), r.HeldAs(state.Byproduct), h.Secrets
 	return tx.saveDiffs(t, s.Tree)
 }
 

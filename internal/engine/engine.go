@@ -54,6 +54,8 @@ type Engine struct {
 	repo    vcs.Repo
 	trusted bool
 	diffs   map[[2]string][]vcs.Change
+	// hookFailures is what the user's hooks left to report.
+	hookFailures []string
 	// driving is set for the length of Run.
 	driving *driver
 }

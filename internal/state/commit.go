@@ -129,7 +129,7 @@ func (r *Run) Land(commit, message string, last bool, base Tree) Event {
 	e := r.event(EventCommitted)
 	e.Commit, e.Text = commit, Subject(message)
 	r.clearTurn()
-	r.Facts.Commits = append(r.Facts.Commits, Commit{Phase: r.Phase, ID: commit, Subject: e.Text})
+	r.Facts.Commits = append(r.Facts.Commits, Commit{Phase: r.Phase, ID: commit, Subject: e.Text, Base: r.Facts.Base.ID})
 	r.Step, r.Rework, r.Commit, r.Pinned, r.Package, r.Review = Finishing, "", nil, "", "", ""
 	r.Facts.Base, r.Facts.Phase, r.Facts.Cause, r.Facts.JustPlanned = base, PhaseFacts{}, Cause{}, false
 	r.release(func(_ string, h Hold) bool { return h.Why == Included })

@@ -83,6 +83,8 @@ type Commit struct {
 	Phase   int    `json:"phase"`
 	ID      string `json:"id,omitempty"`
 	Subject string `json:"subject"`
+	// Base is the tree on which the phase began.
+	Base string `json:"base_tree,omitempty"`
 }
 
 // Cause is what a rework has to answer, beyond the latest review.

@@ -93,7 +93,9 @@ func (r *Run) Judge(res Result, reason string, tree Tree) (Event, error) {
 	e := Event{Type: EventRejected, Phase: r.Phase, Round: r.Round(kind), Kind: kind, Outcome: res.Verdict, Artifact: file, Text: reason, By: person}
 	r.withdraw()
 	if res.Verdict == Approved {
-		e.Type = EventApproved
+		if e.Type = EventApproved; kind == KindCodeReview && r.Pinned != tree.fingerprint() {
+			r.Facts.Paused = ""
+		}
 		r.pin(tree, kind)
 	} else {
 		r.grant(kind)
