@@ -9,8 +9,13 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// footerRows is the most that the live part takes of the terminal.
+// footerRows is the most that the frame takes. It also keeps to half the
+// terminal, so that it still fits when a narrower window rewraps it.
 const footerRows = 18
+
+// erase starts in the second column, because from the top left corner tmux
+// would save the screen to its scrollback.
+const erase = "\r " + ansi.EraseScreenBelow + "\r"
 
 // Footer keeps a live frame below ordinary output. It sets no terminal mode and
 // reads no input, so a driver that is killed leaves the terminal usable.
@@ -35,7 +40,7 @@ func NewFooter(out io.Writer, p Paint, look Look, size func() (width, height int
 func (f *Footer) Println(line string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	_, _ = io.WriteString(f.out, "\r"+ansi.EraseScreenBelow+line+"\n"+f.shown)
+	_, _ = io.WriteString(f.out, erase+line+"\n"+f.shown)
 	if f.timer == nil {
 		f.timer = time.AfterFunc(Refresh/10, f.redraw)
 	}
@@ -48,7 +53,7 @@ func (f *Footer) Hide() {
 	if f.timer != nil {
 		f.timer.Stop()
 		f.timer, f.shown = nil, ""
-		_, _ = io.WriteString(f.out, "\r"+ansi.EraseScreenBelow)
+		_, _ = io.WriteString(f.out, erase)
 	}
 }
 
@@ -67,9 +72,9 @@ func (f *Footer) redraw() {
 		f.shown = ""
 		return
 	}
-	rows := f.paint.Frame(story, width-1, min(footerRows, height*2/3), false)
+	rows := f.paint.Frame(story, width-1, min(footerRows, height/2), false)
 	if frame := "\n" + strings.Join(rows, "\n") + "\r" + ansi.CursorUp(len(rows)); frame != f.shown {
 		f.shown = frame
-		_, _ = io.WriteString(f.out, "\r"+ansi.EraseScreenBelow+frame)
+		_, _ = io.WriteString(f.out, erase+frame)
 	}
 }

@@ -49,9 +49,9 @@ const twoColumns = 120
 // Frame draws the run in at most width by height cells. With history it fills
 // a screen; without, it takes only the rows that it needs, to sit under a log.
 func (p Paint) Frame(s Story, width, height int, history bool) []string {
-	rows := []string{
-		spread(p.bold("apnea")+"  "+text.Line(s.Run.Slug, 80), engine.Spent(s.total()), width),
-		p.dim(text.Line(s.Run.Goal, max(width, 1))),
+	rows := []string{spread(p.bold("apnea")+"  "+text.Line(s.Run.Slug, 80), engine.Spent(s.total()), width)}
+	if history {
+		rows = append(rows, p.dim(text.Line(s.Run.Goal, max(width, 1))))
 	}
 	headline, advice, t := s.present()
 	now := []string{p.mark(t) + " " + p.bold(headline)}
@@ -63,7 +63,10 @@ func (p Paint) Frame(s Story, width, height int, history bool) []string {
 		left = width / 2
 	}
 	room := height - len(rows) - len(now)
-	main := append([]string{p.rule("Phases", left)}, p.stages(s, left, max(room/3, 1))...)
+	main := p.stages(s, left, max(room/3, min(room, 3)))
+	if history {
+		main = append([]string{p.rule("Phases", left)}, main...)
+	}
 	switch {
 	case wide:
 		main = append(main, p.history(s, left, room-len(main))...)
