@@ -83,6 +83,9 @@ func Report(w io.Writer, s Story) error {
 	}
 	for i, st := range s.stages() {
 		c := chapter{stage: st}
+		if strings.HasSuffix(c.Title, c.Subject) {
+			c.Subject = ""
+		}
 		switch {
 		case i == 0:
 			c.Items, c.Spent = r.plan(), engine.Spent(spent["plan"])
@@ -108,24 +111,26 @@ func chapterOf(e state.Event) string {
 }
 
 func (s Story) figures() []figure {
-	count := func(match func(state.Event) bool) string {
-		return fmt.Sprint(len(slices.DeleteFunc(slices.Clone(s.Events), func(e state.Event) bool { return !match(e) })))
+	counted := func(n int, noun string) figure {
+		value, label, _ := strings.Cut(text.Count(n, noun), " ")
+		return figure{value, label}
+	}
+	outcomes := map[state.Outcome]int{}
+	for _, e := range s.Events {
+		outcomes[e.Outcome]++
 	}
 	total := s.total()
-	tokens, cost := figure{"–", "tokens not reported"}, figure{"–", "cost not reported"}
+	figures := []figure{
+		counted(NewPrompt(s.Run).Commits, "commit"), counted(outcomes[state.ChangesRequired], "rejection"),
+		counted(outcomes[state.Failed], "failed check"), {text.Span(time.Duration(total.Millis) * time.Millisecond), "on the clock"},
+	}
 	if total.Tokens > 0 {
-		tokens = figure{text.Thousands(total.Tokens), "tokens"}
+		figures = append(figures, figure{text.Thousands(total.Tokens), "tokens"})
 	}
 	if total.Cost > 0 {
-		cost = figure{text.Dollars(total.Cost), "estimated cost"}
+		return append(figures, figure{text.Dollars(total.Cost), "estimated cost"})
 	}
-	return []figure{
-		{fmt.Sprint(NewPrompt(s.Run).Commits), "commits"},
-		{count(func(e state.Event) bool { return e.Outcome == state.ChangesRequired }), "rejections"},
-		{count(func(e state.Event) bool { return e.Outcome == state.Failed }), "failed checks"},
-		{text.Span(time.Duration(total.Millis) * time.Millisecond), "start to finish"},
-		tokens, cost,
-	}
+	return append(figures, figure{"–", "no cost reported"})
 }
 
 // The rounds are read from the files, not from the journal, which a run that
