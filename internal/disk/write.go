@@ -36,8 +36,17 @@ type Staged struct {
 
 // Stage writes data beside name.
 func (d *Dir) Stage(name string, data []byte) (*Staged, error) {
-	temp := path.Join(path.Dir(name), "."+path.Base(name)+"."+strconv.FormatUint(rand.Uint64(), 36)+".tmp")
+	return d.stage(name, "."+strconv.FormatUint(rand.Uint64(), 36), data)
+}
+
+// Restage is Stage for a writer whose lock keeps all others out. It replaces
+// what a killed one left, so that nothing piles up.
+func (d *Dir) Restage(name string, data []byte) (*Staged, error) { return d.stage(name, "", data) }
+
+func (d *Dir) stage(name, unique string, data []byte) (*Staged, error) {
+	temp := path.Join(path.Dir(name), "."+path.Base(name)+unique+".tmp")
 	s := &Staged{Temp: temp, dir: d, name: name}
+	s.Discard()
 	if err := d.Put(temp, data); err != nil {
 		s.Discard()
 		return nil, err

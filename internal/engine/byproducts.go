@@ -3,10 +3,14 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"path"
 	"slices"
+	"time"
 
+	"apnea/internal/fault"
+	"apnea/internal/proc"
 	"apnea/internal/state"
 	"apnea/internal/text"
 	"apnea/internal/vcs"
@@ -25,6 +29,7 @@ func (tx *txn) around(before vcs.Snapshot, run func() (bool, error)) (after vcs.
 	}
 	ran, err := run()
 	if err != nil {
+		tx.settleNow(before.Tree)
 		return before, nil, err
 	}
 	if !ran {
@@ -37,6 +42,16 @@ func (tx *txn) around(before vcs.Snapshot, run func() (bool, error)) (after vcs.
 	return after, altered, err
 }
 
+// settleNow looks at what an interrupted check made, before anyone adds files of
+// their own. If that fails, the mark stays for the next command.
+func (tx *txn) settleNow(before string) {
+	ctx, cancel := proc.Linger(tx.ctx, time.Second)
+	defer cancel()
+	tx.ctx, ctx = ctx, tx.ctx
+	_, _ = tx.settleByproducts(before)
+	tx.ctx = ctx
+}
+
 func (tx *txn) settleByproducts(before string) (vcs.Snapshot, error) {
 	after, err := tx.snapshot()
 	if err != nil {
@@ -46,20 +61,30 @@ func (tx *txn) settleByproducts(before string) (vcs.Snapshot, error) {
 	if err != nil {
 		return after, err
 	}
-	if err := tx.holdByproducts(pathsOf(changes, true)); err != nil {
+	uncommitted, err := tx.changes(after.HeadTree, after.Tree)
+	if err != nil {
+		return after, err
+	}
+	// A file that the phase deleted and the check put back is a change to the
+	// phase: to leave it out would be to commit its old version.
+	fresh := pathsOf(uncommitted, true)
+	slices.Sort(fresh)
+	made := slices.DeleteFunc(pathsOf(changes, true), func(file string) bool { return !among(fresh, file) })
+	if err := tx.holdByproducts(made); err != nil {
 		return after, err
 	}
 	return after, tx.store.Remove(checkingMark(tx.run))
 }
 
-// recoverByproducts accounts for a check that was killed. If that cannot be
-// done, its files stay in the phase, where the review sees them.
+// recoverByproducts accounts for a check that was killed. If the tree is
+// not one that can be recorded, its files stay in the phase, for the review.
 func (tx *txn) recoverByproducts() error {
 	before, err := tx.store.Read(checkingMark(tx.run))
 	if err != nil {
 		return nil
 	}
-	if _, err := tx.settleByproducts(string(before)); err == nil || tx.ctx.Err() != nil {
+	_, err = tx.settleByproducts(string(before))
+	if err == nil || !errors.Is(err, vcs.ErrUnknownTree) && len(fault.From(err).Paths) == 0 {
 		return err
 	}
 	return tx.store.Remove(checkingMark(tx.run))
@@ -78,11 +103,13 @@ func (tx *txn) aroundTurn(run func() error) error {
 	if err != nil {
 		return err
 	}
-	made := slices.DeleteFunc(after, func(file string) bool {
-		_, old := slices.BinarySearch(before, file)
-		return old
-	})
+	made := slices.DeleteFunc(after, func(file string) bool { return among(before, file) })
 	return cmp.Or(runErr, tx.holdByproducts(made))
+}
+
+func among(sorted []string, file string) bool {
+	_, found := slices.BinarySearch(sorted, file)
+	return found
 }
 
 func (tx *txn) holdByproducts(made []string) error {

@@ -72,12 +72,17 @@ func (tx *txn) commit(req CommitRequest) (CommitResult, error) {
 	}
 	proposal := vcs.Proposal{
 		Snapshot: s, Branch: Branch(r), Omit: r.HeldAs(state.Dirty, state.Byproduct),
-		Message: r.Message(req.Message), Hooks: !req.NoHooks,
+		Message: r.Message(req.Message), Hooks: !req.NoHooks, HookTimeout: tx.cfg.Timeout("verify"),
 	}
 	prepared, err := tx.prepare(proposal)
 	if err != nil {
 		return CommitResult{}, err
 	}
+	uncommitted, err := tx.changes(s.HeadTree, s.Tree)
+	if err != nil {
+		return CommitResult{}, err
+	}
+	r.ReleaseClean(pathsOf(uncommitted, false))
 	last := req.Done || r.IsLast(tx.driving != nil)
 	if prepared.Empty {
 		return tx.landEmpty(proposal, last)
@@ -132,6 +137,13 @@ func (tx *txn) decide(req CommitRequest, s vcs.Snapshot, secrets []string) error
 	}
 	reviewed, _ := tx.run.Reviewed()
 	then, err := tx.changes(tx.run.Facts.Base.ID, reviewed.ID)
+	if errors.Is(err, vcs.ErrUnknownTree) {
+		return nil // The phase goes back to review.
+	}
+	if err != nil {
+		return err
+	}
+	committed, err := tx.committed(s)
 	if err != nil {
 		return err
 	}
@@ -141,7 +153,7 @@ func (tx *txn) decide(req CommitRequest, s vcs.Snapshot, secrets []string) error
 	}
 	return tx.apply(tx.run.Decide(state.Decision{
 		Include: tx.inRepository(req.Include), Exclude: tx.inRepository(req.Exclude), Human: tx.human(req.Human),
-		Changed: pathsOf(now, false), Reviewed: pathsOf(then, false), Secret: secrets,
+		Changed: pathsOf(now, false), Reviewed: pathsOf(then, false), Secret: secrets, Committed: committed,
 	}, tx.stamp))
 }
 

@@ -1,20 +1,23 @@
 package engine
 
 import (
-	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"apnea/internal/fault"
+	"apnea/internal/proc"
 	"apnea/internal/state"
 	"apnea/internal/vcs"
 )
 
 // complete makes or recognises the pending commit, and ends the phase. Once
-// the intent is saved, an interrupt lets it finish.
+// the intent is saved, an interrupt gives it a moment to finish.
 func (tx *txn) complete() (CommitResult, error) {
 	r, intent := tx.run, *tx.run.Commit
-	landed, err := tx.vcs().Complete(context.WithoutCancel(tx.ctx), intent, Branch(r), r.Facts.Phase.Omit)
+	ctx, cancel := proc.Linger(tx.ctx, 3*time.Second)
+	defer cancel()
+	landed, err := tx.vcs().Complete(ctx, intent, Branch(r), r.Facts.Phase.Omit)
 	if errors.Is(err, vcs.ErrAbsent) {
 		const reason = "the repository moved on before the recorded commit was made"
 		if err := tx.save(r.Reopen(reason, nil)); err != nil {

@@ -1,15 +1,16 @@
 package engine
 
 import (
-	"bytes"
 	"io"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 
+	"apnea/internal/text"
 	"apnea/internal/vcs"
 )
 
@@ -21,19 +22,23 @@ func (tx *txn) secrets(s vcs.Snapshot) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	added := pathsOf(changes, true)
-	if s.Head != base.Head {
-		committed, err := tx.vcs().AddedBetween(tx.ctx, base.Head, s.Head)
-		if err != nil {
-			return nil, err
-		}
-		added = append(added, committed...)
-		slices.Sort(added)
+	committed, err := tx.vcs().AddedBetween(tx.ctx, base.Head, s.Head)
+	if err != nil {
+		return nil, err
 	}
-	return slices.DeleteFunc(slices.Compact(added), func(file string) bool {
+	secrets := slices.DeleteFunc(append(pathsOf(changes, true), committed...), func(file string) bool {
 		return !secretName(file) && !holdsPrivateKey(filepath.Join(tx.root, file))
-	}), nil
+	})
+	// A commit keeps a key that the working copy no longer has.
+	keys, err := tx.vcs().AddedWith(tx.ctx, base.Head, s.Head, keyHeader)
+	secrets = append(secrets, keys...)
+	slices.Sort(secrets)
+	return slices.Compact(secrets), err
 }
+
+// keyHeader matches the first line of a private key: alone on a line, or as a
+// service account's JSON has it. Both git and Go read the expression.
+const keyHeader = `(^[[:space:]]*|"private_key".*)-----BEGIN [A-Z0-9 ]*PRIVATE KEY`
 
 func secretName(file string) bool {
 	name := strings.ToLower(path.Base(file))
@@ -44,8 +49,6 @@ func secretName(file string) bool {
 		slices.Contains([]string{".p12", ".pfx", ".ppk"}, path.Ext(name))
 }
 
-// holdsPrivateKey looks for a key's PEM header at the start of a line, or as a
-// service account's JSON has it.
 func holdsPrivateKey(file string) bool {
 	f, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 	if err != nil {
@@ -53,13 +56,6 @@ func holdsPrivateKey(file string) bool {
 	}
 	defer f.Close()
 	head, _ := io.ReadAll(io.LimitReader(f, 16<<10))
-	for line := range bytes.Lines(head) {
-		before, label, found := bytes.Cut(line, []byte("-----BEGIN "))
-		label, _, _ = bytes.Cut(label, []byte("-----"))
-		opens := len(before) == 0 || bytes.Contains(before, []byte(`"private_key"`))
-		if found && opens && bytes.Contains(label, []byte("PRIVATE KEY")) {
-			return true
-		}
-	}
-	return false
+	content := text.Decode(head)
+	return strings.Contains(content, "PRIVATE KEY") && regexp.MustCompilePOSIX(keyHeader).MatchString(content)
 }

@@ -24,7 +24,38 @@ func (tx *txn) snapshot() (vcs.Snapshot, error) {
 	if err != nil {
 		return s, err
 	}
-	return s, tx.adoptTree(s)
+	if err := tx.adoptTree(s); err != nil {
+		return s, err
+	}
+	return s, tx.reconcile(s)
+}
+
+// reconcile ends the holds that a commit has overtaken: what is on the branch
+// can no longer be left out, so the review has to show it.
+func (tx *txn) reconcile(s vcs.Snapshot) error {
+	if len(tx.run.Facts.Held) == 0 {
+		return nil
+	}
+	uncommitted, err := tx.changes(s.HeadTree, s.Tree)
+	if err != nil {
+		return err
+	}
+	committed, err := tx.committed(s)
+	if err == nil {
+		tx.run.Reconcile(pathsOf(uncommitted, true), committed, tx.stamp)
+	}
+	return err
+}
+
+// committed lists the paths that commits since the phase's base have touched.
+func (tx *txn) committed(s vcs.Snapshot) ([]string, error) {
+	base := tx.run.Facts.Base
+	changes, err := tx.changes(base.ID, s.HeadTree)
+	if err != nil {
+		return nil, err
+	}
+	added, err := tx.vcs().AddedBetween(tx.ctx, base.Head, s.Head)
+	return append(added, pathsOf(changes, false)...), err
 }
 
 // changes compares two trees. Trees never change, so neither does the answer.

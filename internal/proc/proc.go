@@ -181,6 +181,8 @@ func (p *Process) end(exited <-chan struct{}) {
 		target = p.Pid()
 	}
 	_ = syscall.Kill(target, syscall.SIGTERM)
+	// One that read the terminal from the background is stopped, and would not act.
+	_ = syscall.Kill(target, syscall.SIGCONT)
 	if p.spec.Group == Apart {
 		return
 	}
@@ -196,4 +198,12 @@ func exitCode(s *os.ProcessState) int {
 		return 128 + int(status.Signal())
 	}
 	return s.ExitCode()
+}
+
+// Linger returns a context that ends a while after ctx does, for work that is
+// better finished than cut short.
+func Linger(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	return lingering, func() { stop(); cancel() }
 }

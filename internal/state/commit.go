@@ -70,10 +70,15 @@ func (r *Run) CanCommit(message string, done bool) error {
 	case r.Step != Committing:
 		return fault.Gate(GateCommit, "the run is at %s; a phase is committed only once its review approves it", r.Step).
 			With(fault.Details{Step: string(r.Step)})
-	case c != nil && (done && !c.Last || message != "" && Subject(message) != Subject(c.Message)):
+	case c != nil && (done && !c.Last || message != "" && !c.says(message)):
 		return fault.Gate(GateCommit, "a commit with the subject %q is under way already; finish it with no message and no --done", Subject(c.Message))
 	}
 	return nil
+}
+
+// says reports whether the record has this message. A hook may have added to it.
+func (c *Intent) says(message string) bool {
+	return Subject(message) == Subject(c.Message) && strings.Contains(c.Message, strings.TrimSpace(message))
 }
 
 // Subject is a message's first line.

@@ -85,6 +85,36 @@ func (r *Run) Observe(stamp Stamper) {
 	}
 }
 
+// Reconcile keeps a by-product held only while it is gone or among the files
+// that the last commit lacks, and makes an overlap of a dirty file that the coder
+// has committed.
+func (r *Run) Reconcile(fresh, committed []string, stamp Stamper) {
+	isFresh, isCommitted := setOf(fresh), setOf(committed)
+	for file, h := range r.Facts.Held {
+		switch {
+		case h.Why == Byproduct && (isCommitted[file] || !isFresh[file] && stamp(file) != ""):
+			delete(r.Facts.Held, file)
+		case h.Why == Dirty && isCommitted[file] && r.Facts.Phase.Exposed:
+			r.hold(file, Overlap, stamp(file))
+		}
+	}
+}
+
+// ReleaseClean forgets the dirty files that the user has since committed or
+// restored, so that a later phase may change them.
+func (r *Run) ReleaseClean(uncommitted []string) {
+	dirty := setOf(uncommitted)
+	r.release(func(file string, h Hold) bool { return h.Why == Dirty && !dirty[file] })
+}
+
+func setOf(files []string) map[string]bool {
+	set := make(map[string]bool, len(files))
+	for _, file := range files {
+		set[file] = true
+	}
+	return set
+}
+
 // NoteByproducts holds the files that a check made, and stamps anew those that
 // earlier checks made.
 func (r *Run) NoteByproducts(made []string, stamp Stamper) Event {
@@ -120,7 +150,9 @@ type Decision struct {
 	// Changed lists what differs from the phase's base now, Reviewed what did
 	// at the review, and Secret which of those look like credentials.
 	Changed, Reviewed, Secret []string
-	Human                     bool
+	// Committed lists what is on the branch already.
+	Committed []string
+	Human     bool
 }
 
 // Decide applies --include and --exclude. Neither may make the commit differ
@@ -169,6 +201,8 @@ func (d Decision) resolve(r *Run) (include, exclude []string, err error) {
 			return nil, nil, badPath(file, "is your own work and was not reviewed; commit it yourself")
 		case out && why == "" && !secret && slices.Contains(d.Reviewed, file):
 			return nil, nil, badPath(file, "was reviewed as part of the phase; remove the change, or use `apnea reject`")
+		case out && slices.Contains(d.Committed, file):
+			return nil, nil, d.onBranch(file)
 		case in:
 			include = append(include, file)
 		case out:
@@ -176,6 +210,15 @@ func (d Decision) resolve(r *Run) (include, exclude []string, err error) {
 		}
 	}
 	return include, exclude, nil
+}
+
+func (d Decision) onBranch(file string) error {
+	code, way := BadPath, commitWith("--include", []string{file})
+	if slices.Contains(d.Secret, file) {
+		code, way = SecretFile, way+" --i-am-human"
+	}
+	return fault.New(code, "%s is in a commit that was made during the phase, so it cannot be left out; take it out of that commit, or include it", file).
+		With(fault.Details{Paths: []string{file}}).Try(way)
 }
 
 func badPath(file, problem string) error {

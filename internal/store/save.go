@@ -52,12 +52,12 @@ func (s *Store) publish(old, next *Saved, e state.Event, reliesOn []string) erro
 	if err != nil {
 		return err
 	}
-	facts, err := s.dir.Stage(Name(factsPath(next.Run)), both)
+	facts, err := s.dir.Restage(Name(factsPath(next.Run)), both)
 	if err != nil {
 		return err
 	}
 	defer facts.Discard()
-	staged, err := s.dir.Stage(Name(StateFile), next.state)
+	staged, err := s.dir.Restage(Name(StateFile), next.state)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"apnea/internal/disk"
@@ -64,10 +65,30 @@ func (s *Store) Init() error {
 		return err
 	}
 	dir, err := s.Dir()
-	if err != nil || dir.Exists(".gitignore") {
+	if err != nil {
 		return err
 	}
-	return dir.Write(".gitignore", []byte("*\n"))
+	const ignore = ".gitignore"
+	rules, err := dir.Read(ignore)
+	switch {
+	case slices.Contains(strings.Split(text.Decode(rules), "\n"), "*"):
+		return nil
+	case len(rules) > 0:
+		// The user's own rules come later, so their exceptions still hold.
+		return dir.Write(ignore, []byte("*\n"+text.Decode(rules)))
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return err
+	}
+	// In place, since nothing hides a temporary file yet.
+	if err := dir.Put(ignore, []byte("*\n")); err != nil {
+		return err
+	}
+	root, err := disk.Open(s.root)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return root.Sync(".", state.Folder, state.Folder+"/"+ignore)
 }
 
 // Abs returns a path for other programs to use.

@@ -16,8 +16,6 @@ type gitRepo struct {
 	// dir holds this checkout's HEAD and index.
 	dir string
 
-	// written maps the digest of an index to its tree.
-	written memo[digest, string]
 	// signs holds, for a commit that was just prepared, whether to sign it.
 	signs memo[state.Anchor, bool]
 }

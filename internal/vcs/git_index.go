@@ -3,7 +3,6 @@ package vcs
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -15,8 +14,6 @@ import (
 )
 
 const statePath = ".apnea/state.json"
-
-type digest = [sha256.Size]byte
 
 // oddities are the entries of an index that need care.
 type oddities struct {

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
+	"fmt"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"apnea/internal/disk"
 	"apnea/internal/proc"
@@ -54,7 +55,7 @@ func (g *gitRepo) Prepare(ctx context.Context, p Proposal) (Prepared, error) {
 	if out.HooksRan, err = g.hasHooks(ctx, settings); err != nil || !out.HooksRan {
 		return out, err
 	}
-	err = g.withNamedScratch(ctx, "hooks", func(s *scratch) error { return g.runHooks(ctx, s, &out) })
+	err = g.withNamedScratch(ctx, "hooks", func(s *scratch) error { return g.runHooks(ctx, s, p.HookTimeout, &out) })
 	return out, err
 }
 
@@ -75,7 +76,7 @@ func (g *gitRepo) hasHooks(ctx context.Context, settings map[string]string) (boo
 }
 
 // runHooks shows the hooks an index that holds the proposed commit.
-func (g *gitRepo) runHooks(ctx context.Context, s *scratch, out *Prepared) error {
+func (g *gitRepo) runHooks(ctx context.Context, s *scratch, limit time.Duration, out *Prepared) error {
 	if err := s.borrow(g.index()); err != nil {
 		return err
 	}
@@ -84,14 +85,14 @@ func (g *gitRepo) runHooks(ctx context.Context, s *scratch, out *Prepared) error
 			return err
 		}
 	}
-	if err := g.hook(ctx, s, preCommit); err != nil {
+	if err := g.hook(ctx, s, limit, preCommit); err != nil {
 		return err
 	}
 	file, err := s.input([]byte(out.Message + "\n"))
 	if err != nil {
 		return err
 	}
-	if err := g.hook(ctx, s, commitMsg, file); err != nil {
+	if err := g.hook(ctx, s, limit, commitMsg, file); err != nil {
 		return err
 	}
 	message, err := disk.ReadFile(file)
@@ -111,14 +112,17 @@ func (g *gitRepo) runHooks(ctx context.Context, s *scratch, out *Prepared) error
 }
 
 // hook runs a hook with the user's own settings, and never past apnea's death.
-func (g *gitRepo) hook(ctx context.Context, s *scratch, name string, args ...string) error {
+func (g *gitRepo) hook(ctx context.Context, s *scratch, limit time.Duration, name string, args ...string) error {
 	output := &proc.Clip{Head: 64 << 10, Tail: 256 << 10}
 	err := proc.Run(ctx, proc.Cmd{
 		Argv: append([]string{"git", "hook", "run", "--ignore-missing", name, "--"}, args...),
 		Dir:  g.root, Env: g.env.With("GIT_INDEX_FILE="+s.index(), "GIT_EDITOR=:"),
-		Stdout: output, Stderr: output, Group: proc.Tethered, Hold: []*os.File{s.lock.File},
+		Stdout: output, Stderr: output, Group: proc.Tethered, Timeout: limit, Hold: s.files(),
 	})
-	if _, refused := errors.AsType[*proc.ExitError](err); refused {
+	if exit, refused := errors.AsType[*proc.ExitError](err); refused {
+		if exit.TimedOut {
+			fmt.Fprintf(output, "\nthe hook timed out after %s (timeouts_ms.verify)\n", limit)
+		}
 		return &HookError{Hook: name, Output: output.String()}
 	}
 	return err

@@ -65,7 +65,7 @@ func (g *gitRepo) addAll(ctx context.Context, s *scratch) (string, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("read the scratch index: %w", err)
 	}
-	return g.written.get(sha256.Sum256(data), func() (string, error) { return g.line(ctx, s.onIndex(), "write-tree") })
+	return g.writeOnce(sha256.Sum256(data), func() (string, error) { return g.line(ctx, s.onIndex(), "write-tree") })
 }
 
 // folders picks the nested repositories from a list of others.

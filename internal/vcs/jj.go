@@ -28,8 +28,8 @@ const (
 type jjRepo struct {
 	*objects
 
-	files   memo[string, map[string]string]
-	flushed memo[string, bool]
+	files         memo[string, map[string]string]
+	flushed, onIt memo[string, bool]
 	// seen holds recent working-copy commits by id, and prepared by anchor.
 	seen     memo[string, revision]
 	prepared memo[state.Anchor, revision]
@@ -47,9 +47,8 @@ func (j *jjRepo) stream(ctx context.Context, s *scratch, w io.Writer, args ...st
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	patient, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	patient, cancel := proc.Linger(ctx, jjGrace)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(jjGrace, cancel) })()
 	argv := []string{
 		"jj", "--no-pager", "--color=never", "--quiet",
 		"--config=fsmonitor.backend=none", "--config=ui.log-word-wrap=false",
@@ -172,7 +171,32 @@ func (j *jjRepo) Push(ctx context.Context, remote, branch string) error {
 	return run("bookmark", "track", "--remote=exact:"+quote(remote), "--", "exact:"+quote(branch))
 }
 
-func (j *jjRepo) OnBranch(context.Context, string) error { return nil }
+// OnBranch asks jj only if something has happened since @ was last seen there.
+func (j *jjRepo) OnBranch(ctx context.Context, branch string) error {
+	if _, ok := j.onIt.peek(j.moment(branch)); ok {
+		return nil
+	}
+	return j.withScratch(ctx, func(s *scratch) error { _, err := j.onBranch(ctx, s, branch); return err })
+}
+
+// onBranch snapshots, and refuses an @ that has left the branch.
+func (j *jjRepo) onBranch(ctx context.Context, s *scratch, branch string) (revision, error) {
+	at, err := j.look(ctx, s, branch, "none()")
+	if err != nil {
+		return revision{}, err
+	}
+	if at.astray() {
+		return revision{}, j.refuseAstray(ctx, branch)
+	}
+	j.onIt.put(j.moment(branch), true)
+	return at.working, nil
+}
+
+// moment changes with each jj operation, and with a checkout through git.
+func (j *jjRepo) moment(branch string) string {
+	operations, _ := os.ReadDir(filepath.Join(jjRepoDir(j.root), "op_heads", "heads"))
+	return fmt.Sprint(branch, operations, readLine(filepath.Join(j.common, "HEAD")))
+}
 
 func (j *jjRepo) Advance(ctx context.Context, branch string, snap Snapshot) error {
 	if !isID(snap.Head) {

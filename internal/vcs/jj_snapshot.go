@@ -17,23 +17,20 @@ func (j *jjRepo) Snapshot(ctx context.Context, branch string) (snap Snapshot, er
 		}
 	}
 	err = j.withScratch(ctx, func(s *scratch) error {
-		var at position
+		var working revision
 		var present []string
 		err := together(
-			func() (err error) { at, err = j.look(ctx, s, branch, "none()"); return err },
+			func() (err error) { working, err = j.onBranch(ctx, s, branch); return err },
 			func() (err error) { present, err = j.Untracked(ctx); return err },
 		)
 		if err != nil {
 			return err
 		}
-		if at.astray() {
-			return j.refuseAstray(ctx, branch)
-		}
-		if at.working.conflict {
+		if working.conflict {
 			return j.refuseConflict(ctx)
 		}
-		j.seen.put(at.working.id, at.working)
-		snap, err = j.record(ctx, s, at.working, present)
+		j.seen.put(working.id, working)
+		snap, err = j.record(ctx, s, working, present)
 		return err
 	})
 	return snap, err

@@ -25,9 +25,9 @@ type objects struct {
 	// common holds objects and refs; private is apnea's scratch folder.
 	common, private string
 
-	trees  memo[string, string]
-	diffs  memo[[2]string, []entry]
-	undone memo[string, string]
+	trees   memo[string, string]
+	diffs   memo[[2]string, []entry]
+	written memo[digest, string]
 }
 
 // noIndex keeps a command that needs no index from reading a large one.
@@ -104,6 +104,14 @@ func (o *objects) flush(names ...string) error {
 }
 
 func (o *objects) AddedBetween(ctx context.Context, base, head string) ([]string, error) {
+	return o.added(ctx, base, head)
+}
+
+func (o *objects) AddedWith(ctx context.Context, base, head, pattern string) ([]string, error) {
+	return o.added(ctx, base, head, "-G"+pattern)
+}
+
+func (o *objects) added(ctx context.Context, base, head string, filter ...string) ([]string, error) {
 	if base == head || head == "" {
 		return nil, nil
 	}
@@ -119,7 +127,8 @@ func (o *objects) AddedBetween(ctx context.Context, base, head string) ([]string
 	}
 	c := o.noIndex()
 	c.stdin = strings.NewReader(commits)
-	out, err := o.git(ctx, c, "diff-tree", "--stdin", "-r", "-z", "-c", "--root", "--no-commit-id", "--no-renames", "--name-only", "--diff-filter=A")
+	args = []string{"diff-tree", "--stdin", "-r", "-z", "-c", "--root", "--no-commit-id", "--no-renames", "--name-only", "--diff-filter=A"}
+	out, err := o.git(ctx, c, append(args, filter...)...)
 	paths := slices.DeleteFunc(records(out), ours)
 	slices.Sort(paths)
 	return slices.Compact(paths), err

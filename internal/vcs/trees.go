@@ -3,6 +3,7 @@ package vcs
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"os"
@@ -130,8 +131,7 @@ func (o *objects) without(ctx context.Context, s *scratch, tree string, undo []e
 	if len(undo) == 0 {
 		return tree, nil
 	}
-	key := tree + string(indexInfo(undo, before))
-	return o.undone.get(key, func() (string, error) {
+	return o.writeOnce(sha256.Sum256(append(indexInfo(undo, before), tree...)), func() (string, error) {
 		s.clear()
 		if _, err := o.git(ctx, s.onIndex(), "-c", "core.sparseCheckout=false", "read-tree", tree); err != nil {
 			return "", err
@@ -141,6 +141,21 @@ func (o *objects) without(ctx context.Context, s *scratch, tree string, undo []e
 		}
 		return o.line(ctx, s.onIndex(), "write-tree")
 	})
+}
+
+type digest = [sha256.Size]byte
+
+// writeOnce skips writing a tree from the same input again, unless git may have
+// pruned it since.
+func (o *objects) writeOnce(input digest, write func() (string, error)) (string, error) {
+	if tree, ok := o.written.peek(input); ok && exists(o.common, loosePath(tree)) {
+		return tree, nil
+	}
+	tree, err := write()
+	if err == nil {
+		o.written.put(input, tree)
+	}
+	return tree, err
 }
 
 func before(e entry) version { return e.from }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"apnea/internal/state"
 )
@@ -38,6 +39,8 @@ type Proposal struct {
 	// Message has no trailer yet.
 	Message string
 	Hooks   bool
+	// HookTimeout limits each hook; zero means no limit.
+	HookTimeout time.Duration
 }
 
 // Prepared is a commit that is ready to be recorded, with its objects durable.
@@ -83,8 +86,7 @@ type Repo interface {
 	// Enter puts the working copy on the branch, making it at the present
 	// commit if it is missing. It can be repeated.
 	Enter(ctx context.Context, branch string) error
-	// OnBranch is Snapshot's refusal of another branch, where that is cheap: on
-	// jj it is left to the next snapshot.
+	// OnBranch is Snapshot's refusal of another branch, and costs less.
 	OnBranch(ctx context.Context, branch string) error
 	// Dirty reports whether the working copy differs from Head outside .apnea.
 	// It takes no lock, and writes nothing to the repository.
@@ -104,6 +106,9 @@ type Repo interface {
 	// AddedBetween lists paths that any commit after base, up to head, added.
 	// Both are values of Snapshot.Head.
 	AddedBetween(ctx context.Context, base, head string) ([]string, error)
+	// AddedWith is AddedBetween for files that came with a line that matches an
+	// extended regular expression.
+	AddedWith(ctx context.Context, base, head, pattern string) ([]string, error)
 	// Diff writes a patch between two trees, without .apnea and omit.
 	Diff(ctx context.Context, w io.Writer, from, to string, omit []string) error
 
