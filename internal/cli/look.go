@@ -19,7 +19,7 @@ import (
 )
 
 func (a *app) lookCommands() []*cobra.Command {
-	return []*cobra.Command{a.watchCommand(), a.logCommand(), bind(a, ops.Show()), a.reportCommand()}
+	return []*cobra.Command{a.watchCommand(), a.logCommand(), bind(a, ops.Show()), a.diffCommand(), a.reportCommand()}
 }
 
 // engineCommand is command for a body that needs an engine and is no operation.
@@ -118,5 +118,20 @@ func (a *app) reportCommand() *cobra.Command {
 			return nil, fmt.Errorf("write the report: %w", err)
 		}
 		return reportResult{Summary: reply.Summary{Message: "wrote " + file}, HTML: file}, nil
+	})
+}
+
+func (a *app) diffCommand() *cobra.Command {
+	op := ops.Diff()
+	return engineCommand(a, op.Doc, func(ctx context.Context, e *engine.Engine, req engine.DiffRequest) (reply.Result, error) {
+		result, err := op.Run(e, ctx, req)
+		if err != nil || a.json || isTerminal(a.Stdout) && result.Diff == "" {
+			return result, err
+		}
+		if isTerminal(a.Stdout) {
+			result.Diff = a.paintFor(a.Stdout).Patch(result.Diff)
+		}
+		fmt.Fprint(a.Stdout, result.Diff)
+		return nil, nil
 	})
 }

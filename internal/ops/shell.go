@@ -28,3 +28,12 @@ func PR() Op[engine.PRRequest, engine.PRResult] {
 		Example: "apnea pr\napnea pr --draft --base develop\napnea pr --dry-run",
 	})
 }
+
+// Diff is `apnea diff`.
+func Diff() Op[engine.DiffRequest, engine.DiffResult] {
+	return define((*engine.Engine).Diff, Doc{
+		Use: "diff", Short: "Print the work as a patch: the phase in hand, or else the whole run",
+		Long:    "Your own dirty files, what the checks made, and new secrets are left out.",
+		Example: "apnea diff\napnea diff --phase 1\napnea diff --all | git apply --stat",
+	})
+}
