@@ -56,11 +56,25 @@ func (e *Engine) Amend(ctx context.Context, req AmendRequest) (SteerResult, erro
 		if err != nil {
 			return event, err
 		}
-		if req.Kind == state.KindPlan {
-			return event, tx.writePlan(d.text)
-		}
 		return event, tx.store.Keep(event.Artifact, d.text)
 	})
+}
+
+// payPlan puts a person's plan into plan.md. That follows the save, or a kill
+// could leave the run going on under a plan that nobody reviewed.
+func (tx *txn) payPlan() error {
+	r := tx.run
+	if !r.Facts.PlanOwed {
+		return nil
+	}
+	plan, err := tx.store.Text(r.Facts.Plan.Path)
+	if err != nil {
+		return err
+	}
+	if err := tx.writePlan(plan); err != nil {
+		return err
+	}
+	return tx.save(r.PlanWritten())
 }
 
 func (e *Engine) supplied(req AmendRequest) (document, error) {

@@ -81,7 +81,7 @@ func (e *Engine) prune(ctx context.Context, pool *disk.Dir, worktree string) (re
 		return "", err
 	}
 	defer lock.Release()
-	runs := runsIn(worktree)
+	runs := runsIn(worktree, true)
 	if slices.ContainsFunc(runs, func(l Listed) bool { return !l.ended() }) {
 		return "its run has not ended", nil
 	}

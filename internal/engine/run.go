@@ -31,6 +31,7 @@ type RunResult struct {
 	Rounds        map[string]int `json:"rounds"`
 	Usage         state.Usage    `json:"usage"`
 	PR            string         `json:"pr_description"`
+	LeftOut       []string       `json:"left_out,omitempty"`
 	Worktree      string         `json:"worktree,omitempty"`
 }
 
@@ -150,6 +151,9 @@ func (e *Engine) finished(r *state.Run) RunResult {
 		spent += fmt.Sprintf(", an estimated $%.2f", result.Usage.Cost)
 	}
 	result.Lines = append(result.Lines, "took: "+spent)
+	if result.LeftOut = r.HeldAs(state.Byproduct); len(result.LeftOut) > 0 {
+		result.Lines = append(result.Lines, "made by the checks, and left out: "+text.List(result.LeftOut))
+	}
 	if e.elsewhere() {
 		result.Worktree = e.root
 		result.Lines = append(result.Lines, "worktree: "+e.root)

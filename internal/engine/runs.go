@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -53,7 +52,7 @@ func (e *Engine) Runs(_ context.Context, _ RunsRequest) (RunsResult, error) {
 	if err := e.locate(); err != nil {
 		return RunsResult{}, err
 	}
-	result := RunsResult{Runs: e.allRuns(e.root)}
+	result := RunsResult{Runs: e.allRuns(e.root, true)}
 	result.Message = text.Count(len(result.Runs), "run")
 	width := 0
 	for _, l := range result.Runs {
@@ -70,17 +69,31 @@ func (e *Engine) Runs(_ context.Context, _ RunsRequest) (RunsResult, error) {
 	return result, nil
 }
 
-func (e *Engine) allRuns(root string) []Listed {
+// checkouts lists the main checkout, then every other folder that may hold runs
+// of the repository.
+func (e *Engine) checkouts(root string) []string {
 	main, p := vcs.MainRoot(root, e.backend), e.poolOf(root)
-	roots := slices.Concat([]string{main}, subfolders(string(p)), subfolders(filepath.Join(string(p), poolHistory)))
-	here, _ := os.Stat(root)
-	if !slices.ContainsFunc(roots, func(dir string) bool { info, err := os.Stat(dir); return err == nil && os.SameFile(info, here) }) {
-		roots = append(roots, root)
+	roots := slices.Concat([]string{main, root}, subfolders(string(p)), subfolders(filepath.Join(string(p), poolHistory)))
+	for _, entry := range subfolders(filepath.Join(main, ".git", "worktrees")) {
+		if link, err := os.ReadFile(filepath.Join(entry, "gitdir")); err == nil && filepath.IsAbs(string(link)) {
+			roots = append(roots, filepath.Dir(strings.TrimSpace(string(link))))
+		}
 	}
+	seen := map[string]bool{}
+	return slices.DeleteFunc(roots, func(dir string) bool {
+		resolved, err := filepath.EvalSymlinks(dir)
+		repeated := seen[resolved]
+		seen[resolved] = true
+		return err != nil || repeated
+	})
+}
+
+// allRuns lists the runs of every checkout, the latest first.
+func (e *Engine) allRuns(root string, withPast bool) []Listed {
 	runs := []Listed{}
-	for _, dir := range roots {
-		for _, l := range runsIn(dir) {
-			if dir != main && filepath.Base(filepath.Dir(dir)) != poolHistory {
+	for i, dir := range e.checkouts(root) {
+		for _, l := range runsIn(dir, withPast) {
+			if i > 0 && filepath.Base(filepath.Dir(dir)) != poolHistory {
 				l.Worktree = dir
 			}
 			runs = append(runs, l)
@@ -101,10 +114,13 @@ func subfolders(dir string) []string {
 	return folders
 }
 
-func runsIn(root string) []Listed {
+func runsIn(root string, withPast bool) []Listed {
 	s := store.Open(root)
 	defer s.Close()
-	files, _ := s.Past() // A folder that cannot be read has no runs to show.
+	var files []string
+	if withPast {
+		files, _ = s.Past() // A folder that cannot be read has no runs to show.
+	}
 	var runs []Listed
 	for _, file := range append(files, store.StateFile) {
 		info, err := os.Lstat(s.Abs(file))
@@ -127,15 +143,17 @@ func runsIn(root string) []Listed {
 	return runs
 }
 
-// pointAt moves the engine to the run with this slug or id: one that is open,
-// or else the latest.
+// pointAt moves the engine to the latest run with this slug or id. Past runs
+// are read only if no present one has it.
 func (e *Engine) pointAt(root, name string) error {
-	runs := slices.DeleteFunc(e.allRuns(root), func(l Listed) bool { return l.Slug != name && l.RunID != name })
-	if len(runs) == 0 {
-		return fault.New(UnknownRun, "this repository has no run called %q", name).Try("apnea runs")
+	for _, withPast := range []bool{false, true} {
+		for _, l := range e.allRuns(root, withPast) {
+			if l.Slug == name || l.RunID == name {
+				e.moveTo(l.root)
+				e.stateFile = l.file
+				return nil
+			}
+		}
 	}
-	found := runs[max(0, slices.IndexFunc(runs, func(l Listed) bool { return !l.ended() }))]
-	e.moveTo(found.root)
-	e.stateFile = cmp.Or(found.file, store.StateFile)
-	return nil
+	return fault.New(UnknownRun, "this repository has no run called %q", name).Try("apnea runs")
 }

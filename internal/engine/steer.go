@@ -34,6 +34,9 @@ func (e *Engine) steer(ctx context.Context, name string, h Human, change func(*t
 		if err := tx.apply(event, err); err != nil {
 			return SteerResult{}, err
 		}
+		if err := tx.payPlan(); err != nil {
+			return SteerResult{}, err
+		}
 		note := Describe(event)
 		return SteerResult{Summary: tx.summary("%s", note), Step: tx.run.Step, Phase: tx.run.Phase, Artifact: event.Artifact, Note: note}, nil
 	})

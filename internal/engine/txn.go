@@ -112,6 +112,9 @@ func (tx *txn) open(in entry) (err error) {
 	if tx.run.Facts.Starting {
 		return tx.finishStart()
 	}
+	if err := tx.payPlan(); err != nil {
+		return err
+	}
 	return tx.recoverByproducts()
 }
 

@@ -24,8 +24,8 @@ type pool string
 
 func (e *Engine) poolOf(root string) pool {
 	main := vcs.MainRoot(root, e.backend)
-	if real, err := filepath.EvalSymlinks(main); err == nil {
-		main = real
+	if resolved, err := filepath.EvalSymlinks(main); err == nil {
+		main = resolved
 	}
 	data := e.host.Env.Get("XDG_DATA_HOME")
 	if !filepath.IsAbs(data) {

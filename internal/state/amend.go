@@ -47,7 +47,7 @@ func (r *Run) Supply(k Kind, res Result) (Event, error) {
 	r.Facts.Cause = Cause{}
 	if k == KindPlan {
 		r.takePlan(res)
-		e.Artifact = r.Facts.Plan.Path
+		e.Artifact, r.Facts.PlanOwed = r.Facts.Plan.Path, true
 		return e, nil
 	}
 	r.takePackage(e.Artifact, res)
@@ -55,6 +55,14 @@ func (r *Run) Supply(k Kind, res Result) (Event, error) {
 		r.Step = CodeReview
 	}
 	return e, nil
+}
+
+// PlanWritten records that plan.md holds the supplied plan.
+func (r *Run) PlanWritten() Event {
+	r.Facts.PlanOwed = false
+	e := r.event(EventAdopted)
+	e.Text = "your plan is in place"
+	return e
 }
 
 func (r *Run) written(k Kind) bool {

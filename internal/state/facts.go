@@ -20,6 +20,8 @@ type Facts struct {
 	// Plan is the copy of the plan last accepted, and PlanReview its review.
 	Plan       Pin    `json:"plan,omitzero"`
 	PlanReview string `json:"plan_review,omitempty"`
+	// PlanOwed says that plan.md does not hold a person's new plan yet.
+	PlanOwed bool `json:"plan_owed,omitempty"`
 	// JustPlanned holds from the plan's approval until a package is accepted.
 	JustPlanned bool `json:"just_planned,omitempty"`
 	// Skipped says that the run is finishing without having committed its phase.
