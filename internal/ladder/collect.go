@@ -13,6 +13,7 @@ import (
 	"apnea/internal/ladder/job"
 	"apnea/internal/ladder/ledger"
 	"apnea/internal/ladder/rules"
+	"apnea/internal/text"
 )
 
 const (
@@ -64,7 +65,7 @@ func unstorable(err error, folder string) bool {
 }
 
 func (s *site) addRun(l *ledger.Ledger, j *ledger.Job, folder string, result job.Result) error {
-	record := &ledger.Record{Findings: result.Findings, Host: result.Host, Run: rules.Run{
+	record := &ledger.Record{Findings: result.Findings, Denied: result.Denied, Host: result.Host, Run: rules.Run{
 		ID: j.ID, Cell: j.Cell, Case: j.Case, Finished: time.Now().UnixMilli(), Loaded: result.Loaded, Auto: result.Rating, Usage: result.Usage,
 	}}
 	if err := l.AddRun(folder, record); err != nil {
@@ -72,6 +73,9 @@ func (s *site) addRun(l *ledger.Ledger, j *ledger.Job, folder string, result job
 	}
 	l.Drop(func(other *ledger.Job) bool { return other == j })
 	s.say(board.Words(j.ID, j.Cell.String()+":", verdictOf(result), board.Time(result.Usage), board.Cost(result.Usage)))
+	if len(result.Denied) > 0 {
+		s.say(j.ID + " was denied: " + text.List(result.Denied))
+	}
 	s.settleAll(l)
 	return l.Sweep()
 }

@@ -130,6 +130,17 @@ func TestAWorkerThatDiesIsNotCounted(t *testing.T) {
 	assert.Equal(t, "m toppedOut 2/2; 1 blocked", l.standings())
 }
 
+func TestAResultThatCannotBeStoredIsKept(t *testing.T) {
+	l := newLab(t)
+	l.model("m", "ln -s nowhere "+l.store+"/runs; solve")
+	l.do("create L --rung c1 --runs 1 --climber bot:m")
+	l.refused("run L --enable", 1, fault.Failed, "store run")
+	l.sh("rm " + l.store + "/runs")
+	l.do("run L")
+	assert.Equal(t, "m toppedOut 1/1", l.standings())
+	assert.Len(t, l.calls(), 1)
+}
+
 func TestAWorkerUsesItsOwnConfiguration(t *testing.T) {
 	l := newLab(t)
 	l.sh(`sed s/'"bot"'/'"remote"'/ "$HOME/.config/apnea/config.json" >"$HOME/worker.json"`)

@@ -95,6 +95,13 @@ func TestATimeoutIsARunThatDidNotLoad(t *testing.T) {
 	l.tidy()
 }
 
+func TestAnAgentThatNeverExitsIsGradedOnWhatItFinished(t *testing.T) {
+	l := newLab(t)
+	l.model("m", "solve; finish; sleep 600")
+	l.do("create L --rung c1 --runs 1 --climber bot:m", "run L --enable")
+	assert.Equal(t, "m toppedOut 1/1", l.standings())
+}
+
 func TestAPersonRates(t *testing.T) {
 	l := newLab(t)
 	l.write(l.caseDir("c1"), "case.json", `{"variants": {"terse": {"prompt": "Be BRIEF."}, "base": {"checks": [{"run": "false"}]}}}`)
@@ -125,6 +132,7 @@ func TestWhatIsNotTheModelsFaultBlocks(t *testing.T) {
 		{"program", "absent:m", "", caseJSON, "no-such-agent"},
 		{"login", "bot:m", "echo 'Invalid API key · Please run /login'; exit 1", caseJSON, "not logged in"},
 		{"at once", "bot:m", "echo 'unknown model' >&2; exit 2", caseJSON, "unknown model"},
+		{"killed", "bot:m", "solve; kill -KILL $$", caseJSON, "ended from outside"},
 		{"setup", "bot:m", "", `{"setup": "echo no network; false"}`, "no network"},
 		{"grader", "bot:m", "", `{"checks": [{"run": "no-such-tool test"}]}`, "no-such-tool"},
 	} {
@@ -212,10 +220,12 @@ func TestTheFullWorkflow(t *testing.T) {
 		phase_package) say 'last: true' '~~~sh verify\nsh test.sh\n~~~' ;;
 		code) solve ;;
 		esac`
+	l.sh(`sed 's|^{|{"hooks": {"done": ["touch", "'"$HOME"'/hooked"]},|' ` + l.ConfigFile() + " >new; mv new " + l.ConfigFile())
 	l.model("team", "verdict=APPROVED\n"+roles)
 	l.model("quarrel", "verdict=CHANGES_REQUIRED\n"+roles)
 	l.do("create L --rung c1 --runs 1 --climber bot:team --climber bot:quarrel", "run L --enable")
 	assert.Equal(t, "team toppedOut 1/1; quarrel walled 0/1", l.standings())
 	assert.Equal(t, "plan plan_review phase_package code code_review pr_description", l.sh(`xargs <"$HOME/kinds-team"`))
 	assert.NotContains(t, l.sh("cat "+l.queue("--all").Runs[0].Patch), "stamp")
+	assert.NoFileExists(t, filepath.Join(l.Home, "hooked"))
 }

@@ -25,6 +25,8 @@ type runner struct {
 	// mine holds the jobs that this runner works on, and watched those that it
 	// waits for another runner to let go.
 	mine, watched map[string]bool
+	// stuck holds the jobs that it could not see through, and leaves for later.
+	stuck map[string]bool
 	ended         chan ending
 	// stop is why no more jobs are started.
 	stop error
@@ -43,7 +45,7 @@ func drive(ctx context.Context, s *site, req RunRequest) error {
 	defer dir.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	r := &runner{site: s, req: req, dir: dir, mine: map[string]bool{}, watched: map[string]bool{}, ended: make(chan ending)}
+	r := &runner{site: s, req: req, dir: dir, mine: map[string]bool{}, watched: map[string]bool{}, stuck: map[string]bool{}, ended: make(chan ending)}
 	for first := true; ; first = false {
 		var wake time.Time
 		err := s.on(ctx, req.ID, func(c *climb) (err error) {
@@ -66,7 +68,9 @@ func drive(ctx context.Context, s *site, req RunRequest) error {
 		case e := <-r.ended:
 			delete(r.mine, e.job)
 			delete(r.watched, e.job)
-			r.stop = cmp.Or(r.stop, e.err)
+			if e.err != nil {
+				r.stop, r.stuck[e.job] = cmp.Or(r.stop, e.err), true
+			}
 		case <-time.After(pause):
 		case <-interrupted:
 		}
@@ -89,7 +93,7 @@ func (r *runner) step(ctx context.Context, c *climb, first bool) (wake time.Time
 	for _, j := range c.jobs() {
 		until, limited := limits[j.Climber]
 		switch {
-		case r.mine[j.ID] || r.watched[j.ID]:
+		case r.mine[j.ID] || r.watched[j.ID] || r.stuck[j.ID]:
 			continue
 		case j.Worker != nil:
 		case r.stop != nil:

@@ -66,27 +66,39 @@ func (b *builder) file(name string, child fs.DirEntry) (plumbing.Hash, filemode.
 	if err != nil {
 		return plumbing.ZeroHash, mode, err
 	}
-	blob := &plumbing.MemoryObject{}
-	blob.SetType(plumbing.BlobObject)
-	if err := copyContent(blob, filepath.Join(b.root, name), mode); err != nil {
-		return plumbing.ZeroHash, mode, err
-	}
-	hash, err := b.store.SetEncodedObject(blob)
+	hash, err := b.blob(filepath.Join(b.root, name), mode, info.Size())
 	b.entries = append(b.entries, &index.Entry{
 		Name: name, Hash: hash, Mode: mode, ModifiedAt: info.ModTime(), Size: uint32(info.Size()),
 	})
 	return hash, mode, err
 }
 
-func copyContent(w io.Writer, file string, mode filemode.FileMode) error {
+// blob streams a file, which may be larger than memory.
+func (b *builder) blob(file string, mode filemode.FileMode, size int64) (plumbing.Hash, error) {
+	w, writeHeader, err := b.store.LazyWriter()
+	if err != nil {
+		return plumbing.ZeroHash, err
+	}
+	hasher := plumbing.NewHasher(plumbing.BlobObject, size)
+	if err = writeHeader(plumbing.BlobObject, size); err == nil {
+		err = copyContent(io.MultiWriter(w, hasher), file, mode, size)
+	}
+	return hasher.Sum(), cmp.Or(err, w.Close())
+}
+
+func copyContent(w io.Writer, file string, mode filemode.FileMode, size int64) error {
 	if mode == filemode.Symlink {
 		target, err := os.Readlink(file)
 		_, werr := io.WriteString(w, target)
 		return cmp.Or(err, werr)
 	}
-	data, err := os.ReadFile(file)
-	_, werr := w.Write(data)
-	return cmp.Or(err, werr)
+	f, err := os.Open(file)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	_, err = io.CopyN(w, f, size)
+	return err
 }
 
 func (b *builder) put(o object.Object) (plumbing.Hash, error) {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"syscall"
 	"time"
 
 	"apnea/internal/harness"
@@ -47,7 +48,7 @@ func (b *bench) climb(ctx context.Context, profile harness.Profile) (Result, err
 	if err == nil && graded {
 		result, err = b.grade(ctx)
 	}
-	result.Usage = a.Usage
+	result.Usage, result.Denied = a.Usage, a.Denied
 	return result, err
 }
 
@@ -55,7 +56,7 @@ func (b *bench) climb(ctx context.Context, profile harness.Profile) (Result, err
 // an attempt that is not to be graded.
 func (a attempt) judge(changed bool, limit time.Duration) (_ Result, graded bool) {
 	words := text.Line(a.LastWords, 300)
-	const killed = 128 + 9
+	signal := syscall.Signal(a.code - 128)
 	switch {
 	case a.finished:
 	case a.Class == harness.RateLimited && a.code != 0:
@@ -66,8 +67,8 @@ func (a attempt) judge(changed bool, limit time.Duration) (_ Result, graded bool
 		return Result{Setback: "rate limited: " + words, Limited: true, RetryAt: a.RetryAt}, false
 	case a.Class == harness.Auth && (a.code != 0 || !changed):
 		return Result{Setback: "the harness is not logged in, or is out of credit: " + words}, false
-	case a.code == killed:
-		return Result{Setback: "the agent was killed, perhaps for lack of memory"}, false
+	case signal == syscall.SIGKILL || signal == syscall.SIGTERM || signal == syscall.SIGHUP:
+		return Result{Setback: "the agent was ended from outside, perhaps for lack of memory"}, false
 	case a.code != 0 && !changed:
 		return Result{Setback: fmt.Sprintf("the agent exited with status %d before it changed anything: %s", a.code, words)}, false
 	}

@@ -100,6 +100,8 @@ type Result struct {
 	Loaded  bool         `json:"loaded"`
 	Rating  rules.Rating `json:"rating,omitempty"`
 	rules.Findings
+	// Denied describes each permission that the climber was refused.
+	Denied []string `json:"denied,omitempty"`
 	Usage state.Usage `json:"usage,omitzero"`
 	Host  string      `json:"host,omitempty"`
 }

@@ -23,6 +23,8 @@ type Record struct {
 	versioned
 	rules.Run
 	rules.Findings
+	// Denied describes each permission that the climber was refused.
+	Denied []string `json:"denied,omitempty"`
 	// Host is the machine that did the work.
 	Host string `json:"host,omitempty"`
 	// Note is what the person who rated the run had to say.
