@@ -42,7 +42,7 @@ func (a *app) askAtPause(ctx context.Context, e *engine.Engine, pause *fault.Err
 	if pause.Step == string(state.PhasePackaging) {
 		kind = state.KindPlan
 	}
-	shown, err := e.PausedOn()
+	shown, err := e.PausedOn(ctx)
 	if err != nil {
 		return false
 	}

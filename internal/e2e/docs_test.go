@@ -48,7 +48,7 @@ func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 	pages, err := filepath.Glob(testenv.Project("docs", "*.md"))
 	require.NoError(t, err)
 	for _, page := range append(pages, testenv.Project("README.md"), testenv.Project("CHANGELOG.md")) {
-		for _, link := range captures(`\]\(([^):]+)\)`, readFile(t, page)) {
+		for _, link := range captures(`\]\(([^):$]+)\)`, readFile(t, page)) {
 			file, anchor, _ := strings.Cut(link, "#")
 			target := page
 			if file != "" {

@@ -139,12 +139,10 @@ func (tx *txn) lookAtTree(t *artifact.Task, h *state.Handover, s *vcs.Snapshot) 
 	return tx.saveDiffs(t, s.Tree)
 }
 
-const phaseDiff = "phase.diff"
-
 func (tx *txn) saveDiffs(t *artifact.Task, tree string) (err error) {
 	r := tx.run
 	omit := slices.Concat(t.Own, t.Made, t.Secrets, r.Facts.Phase.Secrets)
-	t.Diff = r.RoundFile(phaseDiff)
+	t.Diff = r.RoundFile("phase.diff")
 	if t.DiffEmpty, err = tx.saveDiff(t.Diff, r.Facts.Base.ID, tree, omit); err != nil || r.Facts.Phase.Reviewed == "" {
 		return err
 	}

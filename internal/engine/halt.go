@@ -90,13 +90,14 @@ func (tx *txn) pausedAt(pause state.Pause) *fault.Error {
 
 // PausedOn returns what a person looks at during a pause: the plan, or the
 // diff that is about to be committed.
-func (e *Engine) PausedOn() (string, error) {
+func (e *Engine) PausedOn(ctx context.Context) (string, error) {
 	saved, err := e.existing()
 	if err != nil {
 		return "", err
 	}
-	if r := saved.Run; r.Step == state.Committing {
-		return e.store.Text(r.RoundFile(phaseDiff))
+	if saved.Run.Step == state.Committing {
+		result, err := e.Diff(ctx, DiffRequest{})
+		return result.Diff, err
 	}
 	plan, err := e.Draft(state.KindPlan)
 	return artifact.Body(plan), err
