@@ -77,7 +77,7 @@ func (a *app) watchCommand() *cobra.Command {
 		if _, err := e.History(); err != nil && !fault.Is(err, state.NoRun) {
 			return nil, err
 		}
-		return nil, view.Watch(ctx, a.Stdin, a.Stdout, a.Env, a.paintFor(a.Stdout), func() (view.Story, error) {
+		return nil, view.Watch(ctx, a.Stdin, a.Stdout, a.paintFor(a.Stdout), func() (view.Story, error) {
 			h, err := e.Live(ctx)
 			return view.Story(h), err
 		})

@@ -42,7 +42,7 @@ func (f *Footer) Println(line string) {
 	defer f.mu.Unlock()
 	_, _ = io.WriteString(f.out, erase+line+"\n"+f.shown)
 	if f.timer == nil {
-		f.timer = time.AfterFunc(Refresh/10, f.redraw)
+		f.timer = time.AfterFunc(refresh/10, f.redraw)
 	}
 }
 
@@ -65,7 +65,7 @@ func (f *Footer) redraw() {
 	if f.timer == nil {
 		return
 	}
-	defer f.timer.Reset(Refresh)
+	defer f.timer.Reset(refresh)
 	story, err := f.look()
 	width, height := f.size()
 	if err != nil || height < 4 {

@@ -1,83 +1,115 @@
 package view
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"io"
+	"fmt"
+	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 	"time"
 
-	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
 
 	"apnea/internal/text"
 )
 
-// Refresh is how often a live view looks again. Its clocks move even when no
+// refresh is how often a live view looks again. Its clocks move even when no
 // file does, so it polls.
-const Refresh = 250 * time.Millisecond
+const refresh = 250 * time.Millisecond
 
 // Look returns the run as it is now.
 type Look func() (Story, error)
 
-type sight struct {
-	story Story
-	err   error
-}
+const (
+	// Without wrapping, a row that the terminal measures wider than we do is cut.
+	enterScreen  = ansi.SetModeAltScreenSaveCursor + ansi.HideCursor + ansi.ResetModeAutoWrap
+	leaveScreen  = ansi.SetModeAutoWrap + ansi.ShowCursor + ansi.ResetModeAltScreenSaveCursor
+	ctrlC, ctrlZ = "\x03", "\x1a"
+)
 
-type watcher struct {
-	Paint
-	look          Look
-	sight         sight
-	width, height int
-}
-
-// Watch fills a terminal with the run until a key or ctx ends it.
-func Watch(ctx context.Context, in io.Reader, out io.Writer, env []string, p Paint, look Look) error {
-	w := watcher{Paint: p, look: look}
-	w.sight = w.see()
-	_, err := tea.NewProgram(w, tea.WithContext(ctx), tea.WithInput(in), tea.WithOutput(out),
-		tea.WithEnvironment(env), tea.WithoutSignalHandler(), tea.WithFPS(20)).Run()
-	if ctx.Err() != nil && errors.Is(err, tea.ErrProgramKilled) {
-		return nil
+// Watch fills a terminal with the run until a key or ctx ends it. A screen that
+// only redraws needs no terminal framework, and one would slow the start of
+// every command, the prompt's included.
+func Watch(ctx context.Context, in, out *os.File, p Paint, look Look) error {
+	keys := make(chan string)
+	go readKeys(in, keys)
+	for {
+		mode, err := term.MakeRaw(int(in.Fd()))
+		if err != nil {
+			return fmt.Errorf("take over the terminal: %w", err)
+		}
+		fmt.Fprint(out, enterScreen)
+		suspend := p.follow(ctx, out, keys, look)
+		fmt.Fprint(out, leaveScreen)
+		_ = term.Restore(int(in.Fd()), mode) // It fails only if the terminal is gone.
+		if !suspend {
+			return nil
+		}
+		stop(ctx)
 	}
-	return err
 }
 
-func (w watcher) see() sight {
-	story, err := w.look()
-	return sight{story, err}
+func readKeys(in *os.File, keys chan<- string) {
+	defer close(keys)
+	for buffer := make([]byte, 64); ; {
+		n, err := in.Read(buffer)
+		if err != nil {
+			return
+		}
+		keys <- string(buffer[:n])
+	}
 }
 
-func (w watcher) Init() tea.Cmd {
-	return tea.Tick(Refresh, func(time.Time) tea.Msg { return w.see() })
+// stop does what Ctrl-Z would outside raw mode. With no job control the signal
+// is dropped, and no CONT will come.
+func stop(ctx context.Context) {
+	continued := make(chan os.Signal, 1)
+	signal.Notify(continued, syscall.SIGCONT)
+	defer signal.Stop(continued)
+	_ = syscall.Kill(0, syscall.SIGTSTP)
+	select {
+	case <-continued:
+	case <-ctx.Done():
+	case <-time.After(refresh):
+	}
 }
 
-func (w watcher) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
-	switch msg := msg.(type) {
-	case sight:
-		w.sight = msg
-		return w, w.Init()
-	case tea.WindowSizeMsg:
-		w.width, w.height = msg.Width, msg.Height
-	case tea.KeyPressMsg:
-		switch msg.String() {
-		case "q", "esc", "ctrl+c":
-			return w, tea.Quit
-		case "ctrl+z":
-			return w, tea.Suspend
+// follow redraws until it is asked to leave, or to suspend.
+func (p Paint) follow(ctx context.Context, out *os.File, keys <-chan string, look Look) (suspend bool) {
+	resized := make(chan os.Signal, 1)
+	signal.Notify(resized, syscall.SIGWINCH)
+	defer signal.Stop(resized)
+	for shown := ""; ; {
+		width, height, _ := term.GetSize(int(out.Fd()))
+		if screen := p.screen(look, cmp.Or(width, 80), cmp.Or(height, 24)); screen != shown {
+			shown = screen
+			fmt.Fprint(out, screen)
+		}
+		select {
+		case <-ctx.Done():
+			return false
+		case key, open := <-keys:
+			if !open || key == "\x1b" || strings.ContainsAny(key, "q"+ctrlC+ctrlZ) {
+				return key == ctrlZ
+			}
+		case <-resized:
+			shown = ""
+		case <-time.After(refresh):
 		}
 	}
-	return w, nil
 }
 
-func (w watcher) View() tea.View {
-	rows := make([]string, max(w.height-1, 0))
-	if w.sight.err != nil {
-		copy(rows, wrap(text.Head(w.sight.err.Error()), w.width))
+func (p Paint) screen(look Look, width, height int) string {
+	rows := make([]string, height-1)
+	if story, err := look(); err != nil {
+		copy(rows, wrap(text.Head(err.Error()), width))
 	} else {
-		copy(rows, w.Frame(w.sight.story, w.width, len(rows), true))
+		copy(rows, p.Frame(story, width, len(rows), true))
 	}
-	v := tea.NewView(strings.Join(append(rows, w.dim("q closes this view; the run goes on")), "\n"))
-	v.AltScreen = true
-	return v
+	rows = append(rows, p.dim(text.Line("q closes this view; the run goes on", width)))
+	return ansi.SetModeSynchronizedOutput + ansi.CursorHomePosition + ansi.EraseEntireLine +
+		strings.Join(rows, "\r\n"+ansi.EraseEntireLine) + ansi.ResetModeSynchronizedOutput
 }
