@@ -69,7 +69,9 @@ func (e *Engine) Live(ctx context.Context) (History, error) {
 	h, err := e.History()
 	if err == nil && h.Run.Working() && h.Run.Pending.Pane.ID != "" {
 		pane := h.Run.Pending.Pane
-		h.Output, _ = e.backendOf(h.Run, pane).Tail(ctx, pane) // A pane that is gone has no output.
+		output, _ := e.backendOf(h.Run, pane).Tail(ctx, pane) // A pane that is gone has no output.
+		// Agents name files by absolute paths, which would fill a narrow screen.
+		h.Output = strings.ReplaceAll(output, e.root+"/", "")
 	}
 	return h, err
 }
