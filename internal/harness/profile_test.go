@@ -1,0 +1,62 @@
+package harness
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"apnea/internal/fault"
+	"apnea/internal/proc"
+	"apnea/internal/state"
+)
+
+func TestPresetsBypassNothingAndNameNoModelByDefault(t *testing.T) {
+	t.Parallel()
+	for _, name := range Names() {
+		for _, interactive := range []bool{false, true} {
+			prints := map[string]bool{}
+			for _, role := range []state.Role{state.Coder, state.Reviewer} {
+				seat := Seat{Role: role, Root: "/repo", Self: "/opt/apnea", Interactive: interactive}
+				c, err := Profile{Harness: name}.Command(seat)
+				require.NoError(t, err)
+				assert.Equal(t, name, c.Argv[0])
+				assert.Equal(t, interactive, c.PromptArgs != nil)
+				assert.NotRegexp(t, `(?i)danger|bypass|yolo|--model| -m `, strings.Join(c.Argv, " "))
+				assert.Equal(t, role == state.Coder, strings.Contains(fmt.Sprint(c), "/opt/apnea verify"), name)
+				named, err := Profile{Harness: name, Model: "big"}.Command(seat)
+				require.NoError(t, err)
+				assert.Contains(t, named.Argv, "big")
+				prints[Profile{Harness: name}.Fingerprint(seat)] = true
+				prints[Profile{Harness: name, Model: "big"}.Fingerprint(seat)] = true
+				assert.NotEqual(t, Profile{Harness: name}.Fingerprint(seat), Profile{Harness: name, Access: Full}.Fingerprint(seat))
+			}
+			assert.Len(t, prints, 4, name)
+		}
+	}
+}
+
+func TestAUsersOwnCommand(t *testing.T) {
+	t.Parallel()
+	p := Profile{
+		OneShot: []string{"/opt/claude", "-m={provider}/{model}", "--output-format=json"}, Model: "$(x) {provider}", Provider: "p",
+		UnsetEnv: []string{"ANTHROPIC_API_KEY"},
+	}
+	c, err := p.Command(Seat{Root: "/repo"})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"/opt/claude", "-m=p/$(x) {provider}", "--output-format=json"}, c.Argv)
+	assert.Equal(t, "claude", c.Harness)
+	assert.Equal(t, "prompt", c.First("prompt"))
+	env := proc.Env{"PWD=/old", "CLAUDECODE=1", "ANTHROPIC_API_KEY=k", "ANTHROPIC_AUTH_TOKEN=t", "OPENAI_API_KEY=o"}
+	assert.Equal(t, proc.Env{"ANTHROPIC_AUTH_TOKEN=t", "OPENAI_API_KEY=o", "PWD=/repo"}, c.Env(env))
+	assert.Equal(t, []string{"ANTHROPIC_AUTH_TOKEN"}, p.Keys(env))
+	tokens, cost := p.Reports()
+	assert.True(t, tokens && cost)
+	tokens, cost = Profile{OneShot: []string{"claude", "-p"}}.Reports()
+	assert.False(t, tokens || cost)
+
+	_, err = p.Command(Seat{Interactive: true})
+	assert.True(t, fault.Is(err, NoCommand))
+}
