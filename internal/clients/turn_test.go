@@ -38,7 +38,7 @@ func (w *world) keep(name, output string) {
 func (w *world) until(what string, holds func() bool) {
 	w.Helper()
 	for began := time.Now(); !holds(); time.Sleep(200 * time.Millisecond) {
-		require.Less(w, time.Since(began), 2*time.Minute, "waited in vain until %s", what)
+		require.Less(w, time.Since(began), 45*time.Second, "waited in vain until %s", what)
 	}
 }
 
@@ -142,19 +142,25 @@ var (
 	limited      = &failure{status: 429, retryAfter: "1", body: `{"type":"error","error":{"type":"rate_limit_error","code":429,"message":"Slow down, and try again in 20 seconds."}}`}
 )
 
-func TestFailuresAreClassified(t *testing.T) {
-	for name, f := range map[harness.Class]*failure{harness.Auth: unauthorized, harness.RateLimited: limited} {
-		t.Run(string(name), func(t *testing.T) {
+func eachFailure(t *testing.T, test func(w *world, client string, class harness.Class)) {
+	for class, f := range map[harness.Class]*failure{harness.Auth: unauthorized, harness.RateLimited: limited} {
+		t.Run(string(class), func(t *testing.T) {
 			eachClient(t, func(w *world, client string) {
 				w.model.fail(f)
-				s := w.seat(client, state.Headless, state.Planner, harness.Edit)
-				s.assign(state.KindPlan, 1)
-				report := s.reach(panes.Exited).Report
-				s.keepOutput(client + "-" + string(name) + ".out")
-				assert.Equal(w, name, report.Class, report.LastWords)
+				test(w, client, class)
 			})
 		})
 	}
+}
+
+func TestFailuresAreClassified(t *testing.T) {
+	eachFailure(t, func(w *world, client string, class harness.Class) {
+		s := w.seat(client, state.Headless, state.Planner, harness.Edit)
+		s.assign(state.KindPlan, 1)
+		report := s.reach(panes.Exited).Report
+		s.keepOutput(client + "-" + string(class) + ".out")
+		assert.Equal(w, class, report.Class, report.LastWords)
+	})
 }
 
 func TestAClientWithNoLoginIsClassified(t *testing.T) {
@@ -193,6 +199,15 @@ func TestScreensShowWorkAndRest(t *testing.T) {
 			s.keepScreen(client + "-busy.screen")
 		}()
 		w.until("the second review is there", func() bool { return s.dir.Exists(second) })
+	})
+}
+
+func TestScreensShowFailures(t *testing.T) {
+	eachFailure(t, func(w *world, client string, class harness.Class) {
+		s := w.seat(client, state.Tmux, state.Planner, harness.Edit)
+		s.assign(state.KindPlan, 1)
+		w.until("the failure shows", func() bool { return s.reach(panes.Idle).Report.Class == class })
+		s.keepScreen(client + "-" + string(class) + ".screen")
 	})
 }
 

@@ -93,7 +93,9 @@ func (tx *txn) rule(v *vigil, status panes.Status, found document) (WaitResult, 
 	}
 	dialog := status.Activity == panes.Dialog
 	if dialog && !v.dialog && tx.driving != nil && err == nil {
-		err = tx.save(r.Tell(state.EventStopped, "dialog", dialogLine(r.Pending.Role, status)))
+		line := dialogLine(r.Pending.Role, status)
+		tx.notice("%s", line)
+		err = tx.save(r.Tell(state.EventStopped, "dialog", line))
 	}
 	v.dialog = dialog
 	return tx.stillWaiting(r, status, found.problem), err

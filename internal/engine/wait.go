@@ -167,5 +167,5 @@ func (e *Engine) stillWaiting(r *state.Run, status panes.Status, problem string)
 }
 
 func dialogLine(role state.Role, status panes.Status) string {
-	return "the " + string(role) + " shows a dialog that only you may answer; " + status.Attach
+	return "the " + string(role) + " shows a dialog that only you may answer; go there with: " + status.Attach
 }

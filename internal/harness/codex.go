@@ -23,15 +23,15 @@ func codexCommand(o order) Command {
 	switch {
 	case o.full:
 		sandbox[1] = "danger-full-access"
-	case !o.codes():
+	case o.codes():
+		c.Advice = "If the checks fail only for your sandbox (no network, a read-only cache), work around it or say so: apnea runs them again outside it."
+	default:
 		// The sandbox lets it write to its working directory, and read the rest.
 		sandbox = append(sandbox, "-C", o.notes())
 		c.Advice = "You start in .apnea/, and may write only there. Relative paths in the task are from the repository's root, " + o.Root + "."
 	}
-	if o.codes() {
-		c.Advice = "If your shell does not find apnea, run: " + o.verifyLines()[1]
-	}
-	c.Argv = slices.Concat(c.Argv, sandbox, option("-m", o.model))
+	// A login shell would reset PATH, and lose apnea and the user's tools.
+	c.Argv = slices.Concat(c.Argv, sandbox, []string{"-c", "allow_login_shell=false"}, option("-m", o.model))
 	if o.provider != "" {
 		c.Argv = append(c.Argv, "-c", "model_provider="+quote(o.provider))
 	}

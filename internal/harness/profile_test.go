@@ -25,7 +25,9 @@ func TestPresetsBypassNothingAndNameNoModelByDefault(t *testing.T) {
 				assert.Equal(t, name, c.Argv[0])
 				assert.Equal(t, interactive, c.PromptArgs != nil)
 				assert.NotRegexp(t, `(?i)danger|bypass|yolo|--model| -m `, strings.Join(c.Argv, " "))
-				assert.Equal(t, role == state.Coder, strings.Contains(fmt.Sprint(c), "/opt/apnea verify"), name)
+				if role == state.Coder && name != "codex" { // Its sandbox lets it run anything.
+					assert.Contains(t, fmt.Sprint(c), "/opt/apnea verify")
+				}
 				named, err := Profile{Harness: name, Model: "big"}.Command(seat)
 				require.NoError(t, err)
 				assert.Contains(t, named.Argv, "big")

@@ -77,7 +77,7 @@ func TestRealScreens(t *testing.T) {
 		assert.Equal(t, kind == "dialog", screen.Asks())
 		assert.Equal(t, kind == "busy", screen.Busy())
 		if kind != "dialog" {
-			assert.Empty(t, screen.Report("", now).Class)
+			assert.Equal(t, map[string]Class{"auth": Auth, "rate_limited": RateLimited}[kind], screen.Report("", now).Class)
 		}
 	})
 }
