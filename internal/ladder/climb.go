@@ -60,16 +60,14 @@ func (s *site) climb(l *ledger.Ledger, doc *rules.Ladder) (*climb, error) {
 // settleAll settles every ladder that can be read. It goes before and after
 // each change to what ladders share, so that a verdict never depends on when
 // its ladder was last looked at.
-func (s *site) settleAll(l *ledger.Ledger) (climbs []*climb, problems []string) {
-	docs, problems := l.Ladders()
+func (s *site) settleAll(l *ledger.Ledger) (climbs []*climb) {
+	docs, _ := l.Ladders()
 	for _, doc := range docs {
 		if c, err := s.climb(l, doc); err == nil {
 			climbs = append(climbs, c)
-		} else {
-			problems = append(problems, err.Error())
 		}
 	}
-	return climbs, problems
+	return climbs
 }
 
 // settle works out the standings, stores new verdicts, and cancels the queued

@@ -72,7 +72,7 @@ func (s *site) addRun(l *ledger.Ledger, j *ledger.Job, folder string, result job
 		return fmt.Errorf("store run %s: %w", j.ID, err)
 	}
 	l.Drop(func(other *ledger.Job) bool { return other == j })
-	s.say(board.Words(j.ID, j.Cell.String()+":", verdictOf(result), board.Time(result.Usage), board.Cost(result.Usage)))
+	s.say(board.Words(j.ID, j.String()+":", verdictOf(result), board.Time(result.Usage), board.Cost(result.Usage)))
 	if len(result.Denied) > 0 {
 		s.say(j.ID + " was denied: " + text.List(result.Denied))
 	}

@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -19,11 +18,9 @@ import (
 	"apnea/internal/ladder"
 )
 
-const threeClimbers = "create L --climber bot:3 --climber bot:2 --climber bot:0 --runs "
+const threeClimbers = "create L --climber bot:3 --climber bot:2 --climber bot:0 --runs 2"
 
-func finalStandings(runs int) string {
-	return strings.ReplaceAll("3 toppedOut N/N N/N N/N; 2 walled N/N N/N 0/N; 0 walled 0/N", "N", strconv.Itoa(runs))
-}
+const finalStandings = "3 toppedOut 2/2 2/2 2/2; 2 walled 2/2 2/2 0/2; 0 walled 0/2"
 
 // The runner is killed at seeded moments: 100 times with APNEA_CRASH=full. A
 // ladder that finishes sooner is followed by a new one.
@@ -36,7 +33,7 @@ func TestKillsChangeNoBoardAndRepeatNoRun(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 7))
 	for left > 0 && !t.Failed() {
 		l := labIn(t)
-		l.do(threeClimbers+"2", "enable L")
+		l.do(threeClimbers, "enable L")
 		kills := 0
 		for ; kills < left; kills++ {
 			c := l.start("run L --jobs 2")
@@ -49,7 +46,7 @@ func TestKillsChangeNoBoardAndRepeatNoRun(t *testing.T) {
 		left -= kills
 		l.do("run L --jobs 2")
 		t.Logf("a ladder was killed %d times", kills)
-		assert.Equal(t, finalStandings(2), l.standings())
+		assert.Equal(t, finalStandings, l.standings())
 		assert.Len(t, l.calls(), 14)
 		assert.Empty(t, l.sh("ls "+l.store+"/jobs"))
 		l.tidy()
@@ -58,11 +55,11 @@ func TestKillsChangeNoBoardAndRepeatNoRun(t *testing.T) {
 
 func TestTwoRunnersShareTheWork(t *testing.T) {
 	l := newLab(t)
-	l.do(threeClimbers+"2", "enable L")
+	l.do(threeClimbers, "enable L")
 	for _, c := range []*call{l.start("run L"), l.start("run L --jobs 2")} {
 		assert.True(t, c.answer().OK, c.out.String())
 	}
-	assert.Equal(t, finalStandings(2), l.standings())
+	assert.Equal(t, finalStandings, l.standings())
 	assert.Len(t, l.calls(), 14)
 }
 

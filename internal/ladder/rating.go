@@ -121,8 +121,7 @@ func (h Host) Rate(ctx context.Context, req RateRequest) (result Rated, err erro
 		}
 		result.Run = &record.Run
 		var next string
-		climbs, _ := s.settleAll(l)
-		for _, c := range climbs {
+		for _, c := range s.settleAll(l) {
 			if slices.Contains(c.runs(true), result.Run) {
 				result.follow(ctx, c)
 				_, next = c.idle()

@@ -25,8 +25,8 @@ type RegradeRequest struct {
 // Regraded counts runs.
 type Regraded struct {
 	reply.Summary `json:"-"`
-	Regraded      int      `json:"regraded"`
-	Changed       int      `json:"changed"`
+	Regraded      int `json:"regraded"`
+	Changed       int `json:"changed"`
 }
 
 // Regrade grades stored patches against their cases as they are now. It starts

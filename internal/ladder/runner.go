@@ -27,7 +27,7 @@ type runner struct {
 	mine, watched map[string]bool
 	// stuck holds the jobs that it could not see through, and leaves for later.
 	stuck map[string]bool
-	ended         chan ending
+	ended chan ending
 	// stop is why no more jobs are started.
 	stop error
 }

@@ -84,9 +84,9 @@ func TestSlurm(t *testing.T) {
 	cluster.sh("head -c 3000000 /dev/urandom >" + cluster.caseDir("c1") + "/workspace/large")
 	cluster.model("3", `echo "$SLURM_JOB_ID" >>"$HOME/slurm-jobs"; cp large copy; solve`)
 	for _, l := range []*lab{local, cluster} {
-		l.do(threeClimbers+"2", "run L --enable --jobs 4")
+		l.do(threeClimbers, "run L --enable --jobs 4")
 	}
-	require.Equal(t, finalStandings(2), local.standings())
+	require.Equal(t, finalStandings, local.standings())
 	require.Equal(t, local.standings(), cluster.standings())
 	assert.Equal(t, "6", cluster.sh(`sort -u "$HOME/slurm-jobs" | grep -c .`), "each run was a Slurm job of its own")
 	assert.NotEmpty(t, cluster.sh("find "+cluster.store+"/runs -name patch.diff -size +3000k"), "megabytes came back")
@@ -96,6 +96,6 @@ func TestSlurm(t *testing.T) {
 	runner := cluster.start("run L")
 	cluster.sh(fmt.Sprint("scancel --signal=KILL ", cluster.pid("job")))
 	require.True(t, runner.answer().OK, runner.out.String())
-	assert.Equal(t, finalStandings(2)+"; lost toppedOut 2/2 2/2 2/2", cluster.standings())
+	assert.Equal(t, finalStandings+"; lost toppedOut 2/2 2/2 2/2", cluster.standings())
 	assert.Len(t, cluster.calls(), 14+6+1)
 }

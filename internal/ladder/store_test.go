@@ -80,6 +80,17 @@ func TestTheIndexIsOnlyACache(t *testing.T) {
 	l.refused("board L", 1, fault.BadFile, "newer apnea")
 }
 
+// The store under testdata was written in format 1, with one job still queued.
+func TestAStoreOfFormat1Opens(t *testing.T) {
+	t.Parallel()
+	l := emptyLab(t, testenv.Git)
+	require.NoError(t, os.CopyFS(l.store, os.DirFS(testenv.Project("testdata", "ladder", "store-1"))))
+	require.Equal(t, "0 toppedOut 0/1; 1 climbing", l.standings())
+	require.Empty(t, l.board().Warnings, "the case still has the digest that its run has")
+	l.do("run L")
+	assert.Equal(t, "0 toppedOut 0/1; 1 toppedOut 1/1", l.standings())
+}
+
 func TestNamesStayText(t *testing.T) {
 	l := newLab(t)
 	l.do(`create "$(printf '<script>\033[2J')" --climber 'bot:"><img src=x>'`)

@@ -113,12 +113,7 @@ func (c Cell) rated() int { return c.Completed - c.Unjudged }
 func (c Cell) empty() bool { return !c.Reached && c.Completed+c.InFlight == 0 && c.Verdict == "" }
 
 func (c Cell) word() string {
-	word := "open"
-	if c.Outcome == rules.Advance {
-		word = "pass"
-	} else if c.Outcome == rules.Wall {
-		word = "wall"
-	}
+	word := map[rules.Outcome]string{rules.Undecided: "open", rules.Advance: "pass", rules.Wall: "wall"}[c.Outcome]
 	if c.Override != "" {
 		word += "*"
 	}

@@ -40,7 +40,7 @@ type Spec struct {
 	Commit    string   `json:"commit,omitempty"`
 	Setup     string   `json:"setup,omitempty"`
 	Workflow  Workflow `json:"workflow,omitempty"`
-	TimeoutMS int64    `json:"timeout_ms,omitempty"`
+	TimeoutMS float64  `json:"timeout_ms,omitempty"`
 	Grading
 	Variants map[string]Variant `json:"variants"`
 }
@@ -81,7 +81,7 @@ func (s *Spec) normalize() error {
 	if s.Workflow != Code && s.Workflow != Full {
 		return fmt.Errorf("workflow is %q, and must be code or full", s.Workflow)
 	}
-	if s.TimeoutMS < 0 || s.TimeoutMS > maxTimeout.Milliseconds() {
+	if s.TimeoutMS != 0 && (s.TimeoutMS < 1 || s.TimeoutMS > float64(maxTimeout.Milliseconds())) {
 		return fmt.Errorf("timeout_ms must be 1 to %d", maxTimeout.Milliseconds())
 	}
 	for _, name := range s.Remove {

@@ -101,9 +101,9 @@ type Result struct {
 	Rating  rules.Rating `json:"rating,omitempty"`
 	rules.Findings
 	// Denied describes each permission that the climber was refused.
-	Denied []string `json:"denied,omitempty"`
-	Usage state.Usage `json:"usage,omitzero"`
-	Host  string      `json:"host,omitempty"`
+	Denied []string    `json:"denied,omitempty"`
+	Usage  state.Usage `json:"usage,omitzero"`
+	Host   string      `json:"host,omitempty"`
 }
 
 // Receive unpacks a result into a folder. An error means that the worker did

@@ -107,9 +107,9 @@ func (r *Run) Rating() Rating { return cmp.Or(r.Human, r.Auto) }
 // Findings is why a run has the automatic rating that it has.
 type Findings struct {
 	// Unloaded says why a run did not load.
-	Unloaded string   `json:"unloaded,omitempty"`
+	Unloaded string `json:"unloaded,omitempty"`
 	// TimedOut says that the climber ran out of time, which no regrading mends.
-	TimedOut bool `json:"timed_out,omitempty"`
+	TimedOut bool     `json:"timed_out,omitempty"`
 	Failed   []string `json:"failed_checks,omitempty"`
 	// Ignored lists test files whose changes were undone before grading.
 	Ignored []string `json:"ignored_tests,omitempty"`

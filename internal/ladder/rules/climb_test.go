@@ -34,7 +34,9 @@ func (f *field) cell(climber, rung int) rules.Cell {
 	return rules.Cell{Pin: f.Rungs[rung].Pin, Climber: f.Combos[climber]}
 }
 
-func (f *field) ran(climber, rung int, runs string) { f.evidence.Runs[f.cell(climber, rung)] = runsOf(runs) }
+func (f *field) ran(climber, rung int, runs string) {
+	f.evidence.Runs[f.cell(climber, rung)] = runsOf(runs)
+}
 
 func (f *field) climb() []rules.Standing {
 	standings, _ := f.Climb(f.Combos, &f.progress, f.evidence)

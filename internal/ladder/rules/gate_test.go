@@ -57,7 +57,8 @@ func TestGateTable(t *testing.T) {
 			gate.Threshold = rules.Count(int(number(t, value)))
 		}
 		outcome, tally := gate.Decide(runsOf(c[0]), int(number(t, c[1])))
-		assert.Equal(t, c[6:], []string{strconv.Itoa(tally.Passing), strconv.Itoa(tally.Pending), strconv.Itoa(tally.Required), string(outcome)}, row)
+		got := []string{strconv.Itoa(tally.Passing), strconv.Itoa(tally.Pending), strconv.Itoa(tally.Required), string(outcome)}
+		assert.Equal(t, c[6:], got, row)
 	}
 }
 

@@ -64,7 +64,9 @@ func admitted(t *rapid.T) string {
 		return string(data)
 	}
 	whole := func() string { return pick("0", "1", "3", "3.0", "1e2", "101", "501", "4294967295", "1e30") }
-	maybe := func(key string, values ...string) string { return pick("", fmt.Sprintf(",%q:%s", key, pick(values...))) }
+	maybe := func(key string, values ...string) string {
+		return pick("", fmt.Sprintf(",%q:%s", key, pick(values...)))
+	}
 	list := func(least int, item func() string) string {
 		items := make([]string, rapid.IntRange(least, 2).Draw(t, ""))
 		for i := range items {
@@ -77,7 +79,9 @@ func admitted(t *rapid.T) string {
 		word(), word(), word(), whole(), rapid.SampledFrom(rules.Ratings()).Draw(t, ""), threshold,
 		maybe("earlyStop", "true", "false")+maybe("unloadedCountsAsBroken", "true", "false"),
 		list(0, word),
-		list(0, func() string { return `{"harness":` + word() + `,"model":` + word() + maybe("provider", "null", word()) + "}" }),
+		list(0, func() string {
+			return `{"harness":` + word() + `,"model":` + word() + maybe("provider", "null", word()) + "}"
+		}),
 		list(1, func() string {
 			return `{"id":` + word() + `,"slug":` + word() + `,"version":"v","variant":""` + maybe("runs", "null", whole()) + "}"
 		}),
