@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -52,39 +53,49 @@ func fillStore(b *testing.B, l *lab) {
 	require.Equal(b, 49, l.board().Climbers[19].Cleared)
 }
 
-// BenchmarkLargeStore reports each command's median time as a multiple of that
-// of `git status` in a repository of one file, and its peak memory.
+// samples are the measurements of one command.
+type samples struct {
+	wall, cpu []time.Duration
+	peakMB    float64
+}
+
+func (s *samples) take(l *lab, argv ...string) {
+	path, err := l.Env.Find("", argv[0])
+	require.NoError(l.t, err)
+	cmd, began := &exec.Cmd{Path: path, Args: argv, Dir: l.dir, Env: l.Env}, time.Now()
+	require.NoError(l.t, cmd.Run())
+	s.wall, s.cpu = append(s.wall, time.Since(began)), append(s.cpu, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
+	peak := float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+	if runtime.GOOS == "darwin" {
+		peak /= 1024
+	}
+	s.peakMB = max(s.peakMB, peak)
+}
+
+func median(times []time.Duration) float64 {
+	return float64(slices.Sorted(slices.Values(times))[len(times)/2])
+}
+
+// BenchmarkLargeStore reports each command's median wall and CPU time as a
+// multiple of that of `git status` in a repository of one file, and its peak
+// memory. Each top-up has jobs to queue.
 func BenchmarkLargeStore(b *testing.B) {
 	l := emptyLab(b, testenv.Git)
 	fillStore(b, l)
-	measure := func(argv ...string) (time.Duration, float64) {
-		path, err := l.Env.Find("", argv[0])
-		require.NoError(b, err)
-		cmd, began := &exec.Cmd{Path: path, Args: argv, Dir: l.dir, Env: l.Env}, time.Now()
-		require.NoError(b, cmd.Run())
-		took, peak := time.Since(began), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
-		if runtime.GOOS == "darwin" {
-			peak /= 1024
-		}
-		return took, peak / 1024
-	}
-	for name, args := range map[string][]string{"board": {"board", "L"}, "board-json": {"board", "L", "--json"}, "topup": {"topup", "L"}} {
-		b.Run(name, func(b *testing.B) {
-			var ours, gits []time.Duration
-			var most float64
+	for _, line := range []string{"board L", "board L --json", "topup L"} {
+		b.Run(line, func(b *testing.B) {
+			var ours, git samples
 			for b.Loop() {
-				if name == "topup" {
+				if line == "topup L" {
 					l.do("halt L", "enable L")
 				}
-				git, _ := measure("git", "status")
-				took, peak := measure(append([]string{"apnea", "ladder"}, args...)...)
-				ours, gits, most = append(ours, took), append(gits, git), max(most, peak)
+				git.take(l, "git", "status")
+				ours.take(l, strings.Fields("apnea ladder "+line)...)
 			}
-			slices.Sort(ours)
-			slices.Sort(gits)
-			b.ReportMetric(float64(ours[len(ours)/2]), "ns/op")
-			b.ReportMetric(float64(ours[len(ours)/2])/float64(gits[len(gits)/2]), "x-git-status")
-			b.ReportMetric(most, "peak-MB")
+			b.ReportMetric(median(ours.wall), "ns/op")
+			b.ReportMetric(median(ours.wall)/median(git.wall), "x-git-wall")
+			b.ReportMetric(median(ours.cpu)/median(git.cpu), "x-git-cpu")
+			b.ReportMetric(ours.peakMB, "peak-MB")
 		})
 	}
 }
