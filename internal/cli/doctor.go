@@ -1,10 +1,10 @@
 package cli
 
 import (
-	"github.com/spf13/cobra"
-
 	"apnea/internal/engine"
 	"apnea/internal/ops"
+
+	"github.com/spf13/cobra"
 )
 
 func (a *app) doctorCommands() []*cobra.Command {

@@ -3,6 +3,7 @@
 package clients
 
 import (
+	"apnea/internal/text"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -11,8 +12,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"apnea/internal/text"
 )
 
 var (

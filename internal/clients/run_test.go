@@ -3,6 +3,10 @@
 package clients
 
 import (
+	"apnea/internal/harness"
+	"apnea/internal/proc"
+	"apnea/internal/state"
+	"apnea/internal/testenv"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,11 +19,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"apnea/internal/harness"
-	"apnea/internal/proc"
-	"apnea/internal/state"
-	"apnea/internal/testenv"
 )
 
 type outcome struct {
@@ -40,7 +39,7 @@ func (w *world) apnea(args ...string) (o outcome) {
 	if exit, ok := errors.AsType[*proc.ExitError](err); ok {
 		o.Exit = exit.Code
 	}
-	assert.NoError(w, json.Unmarshal([]byte(out.String()), &o), "%v", err)
+	require.NoError(w, json.Unmarshal([]byte(out.String()), &o), "%v", err)
 	w.Cleanup(func() {
 		if w.Failed() {
 			w.Log(out.String(), w.Sh(w, w.repo, "tail -n 15 .apnea/runs/*/agents/*.log || true"))

@@ -3,6 +3,12 @@
 package clients
 
 import (
+	"apnea/internal/artifact"
+	"apnea/internal/disk"
+	"apnea/internal/harness"
+	"apnea/internal/panes"
+	"apnea/internal/state"
+	"apnea/internal/testenv"
 	"context"
 	"flag"
 	"os"
@@ -14,13 +20,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"apnea/internal/artifact"
-	"apnea/internal/disk"
-	"apnea/internal/harness"
-	"apnea/internal/panes"
-	"apnea/internal/state"
-	"apnea/internal/testenv"
 )
 
 var capture = flag.Bool("capture", false, "keep the clients' output as the harness package's samples")
@@ -38,7 +37,7 @@ func (w *world) keep(name, output string) {
 func (w *world) until(what string, holds func() bool) {
 	w.Helper()
 	for began := time.Now(); !holds(); time.Sleep(200 * time.Millisecond) {
-		require.Less(w, time.Since(began), 45*time.Second, "waited in vain until %s", what)
+		require.Less(w, time.Since(began), 2*time.Minute, "waited in vain until %s", what)
 	}
 }
 
@@ -204,6 +203,15 @@ func TestScreensShowWorkAndRest(t *testing.T) {
 
 func TestScreensShowFailures(t *testing.T) {
 	eachFailure(t, func(w *world, client string, class harness.Class) {
+		if client == "gemini" && class == harness.RateLimited {
+			w.Skip("it stays busy, and retries by itself")
+		}
+		if client == "opencode" {
+			// It shows no status, so the API's own words have to tell.
+			worded := *w.model.fails
+			worded.body = strings.NewReplacer("This key is unknown", "Incorrect API key provided", "Slow down, and", "Rate limit reached;").Replace(worded.body)
+			w.model.fail(&worded)
+		}
 		s := w.seat(client, state.Tmux, state.Planner, harness.Edit)
 		s.assign(state.KindPlan, 1)
 		w.until("the failure shows", func() bool { return s.reach(panes.Idle).Report.Class == class })

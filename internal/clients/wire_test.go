@@ -16,7 +16,9 @@ import (
 type item struct {
 	Role, Type, Text       string
 	Content, Parts, Output content
-	FunctionResponse       *struct{ Response struct{ Output, Error string } }
+	FunctionResponse       *struct {
+		Response struct{ Output, Error string }
+	}
 }
 
 // content is a string or a list of items.

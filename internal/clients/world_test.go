@@ -3,6 +3,8 @@
 package clients
 
 import (
+	"apnea/internal/disk"
+	"apnea/internal/testenv"
 	"fmt"
 	"net"
 	"net/http/httptest"
@@ -11,9 +13,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"apnea/internal/disk"
-	"apnea/internal/testenv"
 )
 
 // programs is the folder with apnea, node and the clients.

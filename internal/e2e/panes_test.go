@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"apnea/internal/testenv"
+	"apnea/internal/testenv/fakeherdr"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -11,9 +13,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"apnea/internal/testenv"
-	"apnea/internal/testenv/fakeherdr"
 )
 
 // tui is an interactive agent. It logs each prompt, and hands the turn that it

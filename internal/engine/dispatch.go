@@ -1,11 +1,6 @@
 package engine
 
 import (
-	"cmp"
-	"context"
-	"fmt"
-	"strings"
-
 	"apnea/internal/artifact"
 	"apnea/internal/fault"
 	"apnea/internal/harness"
@@ -14,6 +9,10 @@ import (
 	"apnea/internal/state"
 	"apnea/internal/text"
 	"apnea/internal/vcs"
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
 )
 
 // DispatchRequest asks for a turn.

@@ -1,11 +1,10 @@
 package engine
 
 import (
-	"context"
-	"time"
-
 	"apnea/internal/fault"
 	"apnea/internal/state"
+	"context"
+	"time"
 )
 
 // driver loops on Next. It holds no rule of the workflow, only the policy for

@@ -1,15 +1,14 @@
 package engine
 
 import (
-	"cmp"
-	"fmt"
-	"strings"
-	"time"
-
 	"apnea/internal/harness"
 	"apnea/internal/panes"
 	"apnea/internal/state"
 	"apnea/internal/text"
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
 )
 
 // classify says why an agent that is done left no acceptable artifact.

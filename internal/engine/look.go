@@ -1,13 +1,12 @@
 package engine
 
 import (
-	"cmp"
-	"fmt"
-	"time"
-
 	"apnea/internal/fault"
 	"apnea/internal/panes"
 	"apnea/internal/state"
+	"cmp"
+	"fmt"
+	"time"
 )
 
 const (

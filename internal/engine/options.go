@@ -1,13 +1,12 @@
 package engine
 
 import (
-	"cmp"
-	"slices"
-	"time"
-
 	"apnea/internal/fault"
 	"apnea/internal/harness"
 	"apnea/internal/state"
+	"cmp"
+	"slices"
+	"time"
 )
 
 // Choices are the flags that hold for the rest of a run.

@@ -1,12 +1,11 @@
 package engine
 
 import (
-	"context"
-	"syscall"
-
 	"apnea/internal/fault"
 	"apnea/internal/reply"
 	"apnea/internal/state"
+	"context"
+	"syscall"
 )
 
 // stopFile asks the driver to stop. The next driver removes it.

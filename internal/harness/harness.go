@@ -3,9 +3,8 @@
 package harness
 
 import (
-	"time"
-
 	"apnea/internal/state"
+	"time"
 )
 
 // Access is how much a preset lets its agent do.

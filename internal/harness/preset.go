@@ -1,13 +1,12 @@
 package harness
 
 import (
-	"encoding/json"
-	"path/filepath"
-	"slices"
-
 	"apnea/internal/proc"
 	"apnea/internal/state"
 	"apnea/internal/text"
+	"encoding/json"
+	"path/filepath"
+	"slices"
 )
 
 // preset is all that is known about one client. The zero value is a program

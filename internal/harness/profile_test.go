@@ -1,16 +1,15 @@
 package harness
 
 import (
+	"apnea/internal/fault"
+	"apnea/internal/proc"
+	"apnea/internal/state"
 	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"apnea/internal/fault"
-	"apnea/internal/proc"
-	"apnea/internal/state"
 )
 
 func TestPresetsBypassNothingAndNameNoModelByDefault(t *testing.T) {

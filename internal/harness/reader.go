@@ -1,6 +1,8 @@
 package harness
 
 import (
+	"apnea/internal/proc"
+	"apnea/internal/text"
 	"bytes"
 	"cmp"
 	"encoding/json"
@@ -9,9 +11,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"apnea/internal/proc"
-	"apnea/internal/text"
 )
 
 const (

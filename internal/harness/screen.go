@@ -1,10 +1,9 @@
 package harness
 
 import (
+	"apnea/internal/text"
 	"strings"
 	"time"
-
-	"apnea/internal/text"
 )
 
 // footLines is the part of a screen where clients put their state and their

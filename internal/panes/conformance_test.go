@@ -1,6 +1,10 @@
 package panes
 
 import (
+	"apnea/internal/fault"
+	"apnea/internal/harness"
+	"apnea/internal/proc"
+	"apnea/internal/state"
 	"context"
 	"strings"
 	"syscall"
@@ -8,11 +12,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"apnea/internal/fault"
-	"apnea/internal/harness"
-	"apnea/internal/proc"
-	"apnea/internal/state"
 )
 
 // family is an agent with a child that ignores every polite signal.

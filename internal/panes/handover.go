@@ -1,6 +1,9 @@
 package panes
 
 import (
+	"apnea/internal/fault"
+	"apnea/internal/harness"
+	"apnea/internal/proc"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,10 +15,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"apnea/internal/fault"
-	"apnea/internal/harness"
-	"apnea/internal/proc"
 )
 
 // handover is what a launcher in a pane needs from the process that starts it.

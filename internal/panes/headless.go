@@ -1,11 +1,10 @@
 package panes
 
 import (
-	"context"
-	"os"
-
 	"apnea/internal/proc"
 	"apnea/internal/state"
+	"context"
+	"os"
 )
 
 // headless runs each agent in the background, for one prompt.

@@ -1,6 +1,8 @@
 package panes
 
 import (
+	"apnea/internal/harness"
+	"apnea/internal/state"
 	"fmt"
 	"os"
 	"runtime"
@@ -10,9 +12,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"apnea/internal/harness"
-	"apnea/internal/state"
 )
 
 func TestAHugeLineOfBadBytesTakesBoundedMemoryAndDisk(t *testing.T) {

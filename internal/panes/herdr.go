@@ -1,6 +1,10 @@
 package panes
 
 import (
+	"apnea/internal/fault"
+	"apnea/internal/proc"
+	"apnea/internal/state"
+	"apnea/internal/text"
 	"bytes"
 	"cmp"
 	"context"
@@ -8,11 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-
-	"apnea/internal/fault"
-	"apnea/internal/proc"
-	"apnea/internal/state"
-	"apnea/internal/text"
 )
 
 // herdr drives Herdr 0.8.2 or later through its command line.

@@ -1,14 +1,13 @@
 package panes
 
 import (
+	"apnea/internal/harness"
+	"apnea/internal/state"
+	"apnea/internal/text"
 	"context"
 	"errors"
 	"fmt"
 	"time"
-
-	"apnea/internal/harness"
-	"apnea/internal/state"
-	"apnea/internal/text"
 )
 
 // inherited is a Herdr pane that the TypeScript apnea opened. It has no launcher
@@ -78,7 +77,7 @@ func (i inherited) Tail(ctx context.Context, p state.Pane) (string, error) {
 	if errors.Is(err, errNotOurs) {
 		return "", nil
 	}
-	return text.Tail(seen.text), err
+	return text.Tail(seen.dense()), err
 }
 
 func (i inherited) Close(ctx context.Context, p state.Pane) error {

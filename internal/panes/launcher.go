@@ -1,6 +1,9 @@
 package panes
 
 import (
+	"apnea/internal/disk"
+	"apnea/internal/harness"
+	"apnea/internal/proc"
 	"context"
 	"errors"
 	"fmt"
@@ -12,10 +15,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"apnea/internal/disk"
-	"apnea/internal/harness"
-	"apnea/internal/proc"
 )
 
 // LauncherArg is the first argument of apnea's hidden launcher.

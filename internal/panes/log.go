@@ -1,6 +1,7 @@
 package panes
 
 import (
+	"apnea/internal/text"
 	"errors"
 	"fmt"
 	"io"
@@ -8,8 +9,6 @@ import (
 	"os"
 	"sync"
 	"syscall"
-
-	"apnea/internal/text"
 )
 
 const (

@@ -1,6 +1,12 @@
 package panes
 
 import (
+	"apnea/internal/disk"
+	"apnea/internal/harness"
+	"apnea/internal/proc"
+	"apnea/internal/state"
+	"apnea/internal/testenv"
+	"apnea/internal/testenv/fakeherdr"
 	"context"
 	"os"
 	"path/filepath"
@@ -12,13 +18,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"apnea/internal/disk"
-	"apnea/internal/harness"
-	"apnea/internal/proc"
-	"apnea/internal/state"
-	"apnea/internal/testenv"
-	"apnea/internal/testenv/fakeherdr"
 )
 
 // The test binary is also the launcher, and Herdr.

@@ -1,6 +1,10 @@
 package panes
 
 import (
+	"apnea/internal/disk"
+	"apnea/internal/fault"
+	"apnea/internal/harness"
+	"apnea/internal/state"
 	"bytes"
 	"cmp"
 	"context"
@@ -15,11 +19,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"apnea/internal/disk"
-	"apnea/internal/fault"
-	"apnea/internal/harness"
-	"apnea/internal/state"
 )
 
 const recordVersion = 1

@@ -1,6 +1,10 @@
 package panes
 
 import (
+	"apnea/internal/fault"
+	"apnea/internal/proc"
+	"apnea/internal/state"
+	"apnea/internal/text"
 	"context"
 	"errors"
 	"fmt"
@@ -9,11 +13,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"apnea/internal/fault"
-	"apnea/internal/proc"
-	"apnea/internal/state"
-	"apnea/internal/text"
 )
 
 // callTimeout bounds one call to a multiplexer.

@@ -1,16 +1,15 @@
 package panes
 
 import (
+	"apnea/internal/fault"
+	"apnea/internal/harness"
+	"apnea/internal/state"
+	"apnea/internal/text"
 	"cmp"
 	"context"
 	"errors"
 	"strings"
 	"time"
-
-	"apnea/internal/fault"
-	"apnea/internal/harness"
-	"apnea/internal/state"
-	"apnea/internal/text"
 )
 
 // place is a pane of tmux or Herdr, with what proves it ours.
@@ -32,6 +31,17 @@ func (p place) backend(h Host) visible {
 type view struct {
 	text, cursor string
 	busy, asks   bool
+}
+
+// dense is the text without the space that a full-screen program pads it with.
+func (v view) dense() string {
+	var b strings.Builder
+	for line := range strings.Lines(v.text) {
+		if line = strings.TrimRight(line, " \r\n"); line != "" {
+			b.WriteString(line + "\n")
+		}
+	}
+	return b.String()
 }
 
 // errNotOurs is a pane that is closed, dead, or now another program's.
@@ -168,7 +178,7 @@ func (v visible) Tail(ctx context.Context, p state.Pane) (string, error) {
 		return "", err
 	}
 	if seen, err := v.mux.look(ctx, *r.Place); err == nil {
-		return text.Tail(seen.text), nil
+		return text.Tail(seen.dense()), nil
 	}
 	return f.tail()
 }
@@ -181,7 +191,7 @@ func (v visible) Close(ctx context.Context, p state.Pane) error {
 	}
 	seen, unseen := v.mux.look(ctx, *r.Place)
 	if unseen == nil {
-		_ = f.dir.Put(f.beside(readableSuffix), []byte(seen.text)) // Only a keepsake.
+		_ = f.dir.Put(f.beside(readableSuffix), []byte(seen.dense())) // Only a keepsake.
 	}
 	// A server that cannot be reached has no pane that is provably ours.
 	if err := f.stop(ctx); err != nil || unseen != nil {

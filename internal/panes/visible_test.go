@@ -1,6 +1,10 @@
 package panes
 
 import (
+	"apnea/internal/fault"
+	"apnea/internal/harness"
+	"apnea/internal/state"
+	"apnea/internal/testenv/fakeherdr"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,11 +13,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"apnea/internal/fault"
-	"apnea/internal/harness"
-	"apnea/internal/state"
-	"apnea/internal/testenv/fakeherdr"
 )
 
 // listener notes each prompt, and obeys two of them.

@@ -1,9 +1,8 @@
 package state
 
 import (
-	"time"
-
 	"apnea/internal/fault"
+	"time"
 )
 
 // Attempt is one delivery of the pending turn.

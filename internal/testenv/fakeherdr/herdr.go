@@ -4,14 +4,14 @@
 package fakeherdr
 
 import (
+	"apnea/internal/proc"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
-
-	"apnea/internal/proc"
 )
 
 // A test sets these tmux options on a pane to play Herdr's agent detection.
@@ -33,10 +33,10 @@ func Main(args []string, env proc.Env) int {
 	s := server{env}
 	out, err := s.run(args)
 	mark, status := "", 0
-	switch err {
-	case nil:
+	switch {
+	case err == nil:
 		fmt.Print(out)
-	case usage:
+	case errors.Is(err, usage):
 		mark, status = "REJECTED ", 2
 		fmt.Fprintln(os.Stderr, "error: unrecognised arguments:", args)
 	default:

@@ -2,9 +2,8 @@
 package main
 
 import (
-	"os"
-
 	"apnea/internal/testenv/fakeherdr"
+	"os"
 )
 
 func main() { os.Exit(fakeherdr.Main(os.Args[1:], os.Environ())) }
