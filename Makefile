@@ -20,9 +20,11 @@ lint:
 
 crash: build
 	APNEA_CRASH=full go test -count=1 -v -timeout 0 ./internal/crash
+	APNEA_CRASH=full go test -count=1 -v -run Kills ./internal/ladder
 
 bench: build
 	go test -run '^$$' -bench . -benchtime 1x -timeout 0 ./internal/bench
+	go test -run '^$$' -bench LargeStore -benchtime 30x ./internal/ladder
 
 test-agents: build
 	scripts/test-agents

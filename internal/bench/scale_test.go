@@ -34,15 +34,17 @@ func grow(tb *testing.B, flavour testenv.Flavour, scale int) *grown {
 	g.repo = g.small(flavour)
 	const paragraph = "## A heading\n\nA paragraph of a long document, with `code` and *emphasis* in it.\n\n- An item\n- Another\n\n"
 	g.padding = strings.Repeat(paragraph, scale*500_000/len(paragraph))
-	g.Env = g.Env.With("PHASES=1000")
+	g.Env = g.Env.With("PHASES=999")
 	turns := g.Env.Get("TURNS")
 	g.write(filepath.Join(turns, "code.sh"), `default; : >"$TURNS/calls"`)
 	g.write(filepath.Join(turns, fmt.Sprintf("code_review-p%d.sh", 20*scale)),
 		fmt.Sprintf(`if [ "$APNEA_ROUND" -lt %d ]; then reject '1. Again.'; else approve; fi`, 6*scale))
 	g.write(filepath.Join(turns, fmt.Sprintf("phase_package-p%d.sh", 20*scale+1)), "block 'Far enough?'")
-	g.Sh(g, g.repo, fmt.Sprintf(`until apnea run --json $(test -d .apnea || echo Measure) 2>&1 | grep -q '"blocked"'; do
+	g.Sh(g, g.repo, fmt.Sprintf(`apnea start Measure
+	while apnea run --json 2>&1 | tee ../stop | grep -q '"code":"round_cap"'; do
 		apnea reset-rounds code_review --i-am-human
 	done
+	grep '"code":"blocked"' ../stop
 	for n in $(seq %d); do
 		id=$(printf '00000000-0000-4000-8000-%%012d' $n)
 		mkdir .apnea/runs/$id

@@ -33,6 +33,7 @@ type Process struct {
 // app is one invocation.
 type app struct {
 	Process
+	args []string
 	// The flags that every command takes.
 	json     bool
 	dir, run string
@@ -42,7 +43,7 @@ type app struct {
 
 // Main runs a command line, and returns the exit status.
 func Main(args []string, p Process) int {
-	a := &app{Process: p}
+	a := &app{Process: p, args: args}
 	root := a.root()
 	root.SetArgs(args)
 	// Commands print their own failures, so what comes back is cobra's.
