@@ -2,7 +2,9 @@ package engine
 
 import (
 	"errors"
+	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -31,11 +33,29 @@ func (e *Engine) readUsersFile(file string) (string, error) {
 	if !filepath.IsAbs(file) {
 		file = filepath.Join(e.host.Dir, file)
 	}
-	data, err := disk.ReadFile(file)
+	read := disk.ReadFile
+	if file == "/dev/stdin" || strings.HasPrefix(file, "/dev/fd/") || strings.HasPrefix(file, "/proc/self/fd/") {
+		read = readPipe
+	}
+	data, err := read(file)
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		return "", fault.New(fault.BadFile, "cannot read %s: %v", file, cause.Err).With(fault.Details{File: file})
 	}
 	return text.Decode(data), err
+}
+
+// readPipe reads what a shell hands over as standard input or as <(command).
+func readPipe(file string) ([]byte, error) {
+	f, err := os.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, disk.MaxFile+1))
+	if len(data) > disk.MaxFile {
+		return nil, fault.New(fault.BadFile, "%s gave more than the limit of 16 MiB", file)
+	}
+	return data, err
 }
 
 // personsDocument reads a plan or package that the user wrote.

@@ -63,16 +63,12 @@ func (e *Engine) Run(ctx context.Context, req RunRequest) (RunResult, error) {
 func (d *driver) board(ctx context.Context, req StartRequest) (release func(), err error) {
 	d.driving = d
 	release = func() { d.driving = nil }
-	starting := req != StartRequest{Choices: req.Choices}
 	options, err := req.options()
 	if err != nil {
 		return release, err
 	}
-	if starting {
-		if err := d.start(ctx, req); err != nil {
-			return release, err
-		}
-	} else if _, err := d.existing(); err != nil {
+	starting, err := d.startIfNew(ctx, req)
+	if err != nil {
 		return release, err
 	}
 	if err := d.store.Init(); err != nil {
@@ -90,6 +86,23 @@ func (d *driver) board(ctx context.Context, req StartRequest) (release func(), e
 		return release, err
 	}
 	return release, d.resume(ctx, options)
+}
+
+// startIfNew starts a run, unless the request has no goal or that of the run
+// which is under way: after a crash, the same command line goes on.
+func (d *driver) startIfNew(ctx context.Context, req StartRequest) (started bool, err error) {
+	if req == (StartRequest{Choices: req.Choices}) {
+		_, err := d.existing()
+		return false, err
+	}
+	if req.Goal, err = d.readGoal(req); err != nil {
+		return false, err
+	}
+	req.GoalFile = ""
+	if saved, _ := d.load(); saved != nil && !req.Worktree && saved.Run.Step != state.Done && saved.Run.Goal == req.Goal {
+		return false, nil
+	}
+	return true, d.start(ctx, req)
 }
 
 func (d *driver) start(ctx context.Context, req StartRequest) error {
