@@ -3,6 +3,8 @@ run:
   build-tags: [agents, slurm]
 formatters:
   enable: [gofumpt]
+  settings:
+    gofumpt: { module-path: apnea }
 linters:
   enable: [depguard, errorlint, exhaustive, gocognit, testifylint, unconvert, unparam]
   exclusions:
