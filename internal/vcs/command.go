@@ -73,8 +73,7 @@ type failure struct {
 func (f *failure) Error() string   { return f.refusal.Message }
 func (f *failure) Unwrap() []error { return []error{f.refusal, f.exit} }
 
-// explain turns a command's error into a refusal. Neither program has an exit
-// status for a full disk, so that is read from its words.
+// explain turns a command's error into a refusal.
 func explain(program string, args []string, err error) error {
 	if missing, ok := errors.AsType[*proc.MissingError](err); ok {
 		return fault.New(MissingProgram, "%v; install it", missing)
@@ -87,13 +86,19 @@ func explain(program string, args []string, err error) error {
 		args = args[2:]
 	}
 	what := program + " " + args[0]
-	for _, words := range []string{"No space left on device", "Out of diskspace", "quota exceeded"} {
-		if strings.Contains(exit.Stderr, words) {
-			return fault.New(fault.DiskFull, "the disk is full (in %s); make room and run the same command again", what)
-		}
+	// For a ref or an index, git reports a failed write without its cause.
+	if said(err, "no space left on device", "out of diskspace", "quota exceeded", "couldn't write", "write new index", "write new_index", "write index") {
+		return fault.New(fault.DiskFull, "the disk is full (%s could not write); make room and run the same command again", what)
 	}
-	said := cmp.Or(text.Tail(exit.Stderr), fmt.Sprintf("exit status %d", exit.Code))
-	return &failure{fault.New(ProgramFailed, "%s failed; mend the cause and run the same command again: %s", what, said), exit}
+	words := cmp.Or(text.Tail(exit.Stderr), fmt.Sprintf("exit status %d", exit.Code))
+	return &failure{fault.New(ProgramFailed, "%s failed; mend the cause and run the same command again: %s", what, words), exit}
+}
+
+// said reports whether a failed command printed any of these lower-case phrases.
+// It is for the failures to which git and jj give no exit status of their own.
+func said(err error, phrases ...string) bool {
+	exit, ok := errors.AsType[*proc.ExitError](err)
+	return ok && slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(strings.ToLower(exit.Stderr), phrase) })
 }
 
 // exited reports whether a command ran and ended with this status.

@@ -3,7 +3,6 @@ package vcs
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -53,9 +52,14 @@ func (j *jjRepo) stream(ctx context.Context, s *scratch, w io.Writer, args ...st
 		"jj", "--no-pager", "--color=never", "--quiet",
 		"--config=fsmonitor.backend=none", "--config=ui.log-word-wrap=false",
 	}
-	_, err := proc.Output(patient, proc.Cmd{Argv: append(argv, args...), Dir: j.root, Env: j.env, Stdout: w, Hold: s.files()})
-	// jj has no exit status for this, but always names the cure.
-	if exit, ok := errors.AsType[*proc.ExitError](err); ok && strings.Contains(exit.Stderr, "jj workspace update-stale") {
+	cmd := proc.Cmd{Argv: append(argv, args...), Dir: j.root, Env: j.env, Stdout: w, Hold: s.files()}
+	_, err := proc.Output(patient, cmd)
+	// jj gives up, before it has done anything, if it loads the repository just as
+	// another jj publishes an operation.
+	for tries := 0; tries < 3 && said(err, "sibling of the working copy's operation"); tries++ {
+		_, err = proc.Output(patient, cmd)
+	}
+	if said(err, "jj workspace update-stale") {
 		return fault.New(StaleWorkspace, "the jj workspace is stale; run `jj workspace update-stale`").Try("jj workspace update-stale")
 	}
 	return explain("jj", args, err)

@@ -95,6 +95,9 @@ func (j *jjRepo) Complete(ctx context.Context, intent state.Intent, branch strin
 		if err := t.mark(ctx, made, at); err != nil {
 			return err
 		}
+		if err := t.dropTwin(ctx, made); err != nil {
+			return err
+		}
 		return j.flush(loosePath(made.id), loosePath(at.working.id), loosePath(landed.Tree))
 	})
 	return landed, err
@@ -233,4 +236,38 @@ func (t *transaction) mark(ctx context.Context, made revision, at position) erro
 		}
 	}
 	return t.setBookmark(ctx, t.scratch, t.branch, made.id)
+}
+
+// dropTwin removes the earlier @ that a colocated jj leaves beside the commit if
+// it fails between moving git's HEAD and recording its operation. A twin that
+// holds anything of its own stays; its description goes to the new @.
+func (t *transaction) dropTwin(ctx context.Context, made revision) error {
+	if !made.divergent {
+		return nil
+	}
+	at, err := t.look(ctx, t.scratch, t.branch, "change_id("+quote(made.change)+") & visible_heads() ~ bookmarks() ~ working_copies()")
+	if err != nil {
+		return err
+	}
+	twin, found := at.find(func(r revision) bool { return r.change == made.change && !r.behind && !r.marked })
+	if !found {
+		return nil
+	}
+	var trees [3]string
+	for i, r := range []revision{twin, made, at.working} {
+		if trees[i], err = t.treeOf(ctx, r.id); err != nil {
+			return err
+		}
+	}
+	described := twin.description != "" && !twin.ourOwn() && twin.description != at.working.description
+	if !slices.Contains(trees[1:], trees[0]) || described && at.working.description != "" {
+		return nil
+	}
+	if described {
+		if _, err := t.jj(ctx, t.scratch, "describe", "--message="+twin.description); err != nil {
+			return err
+		}
+	}
+	_, err = t.jj(ctx, t.scratch, "abandon", "commit_id("+twin.id+")")
+	return err
 }

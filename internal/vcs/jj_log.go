@@ -16,13 +16,13 @@ type revision struct {
 	// parents leaves out the root.
 	parents []string
 	// behind means an ancestor of @, or @ itself.
-	working, behind, marked, conflict, empty bool
+	working, behind, marked, conflict, empty, divergent bool
 }
 
 // Methods of self, unlike keywords, cannot be replaced by the user's aliases.
 const revisionTemplate = `self.commit_id() ++ "," ++ self.change_id() ++ "," ++ self.parents().map(|p| p.commit_id()).join("+") ++ ","` +
 	` ++ if(self.current_working_copy(), "w" ++ if(self.empty(), "e")) ++ if(self.contained_in("::@"), "b") ++ if(self.contained_in(%s), "m")` +
-	` ++ if(self.conflict() || self.parents().any(|p| p.conflict()), "c") ++ "," ++ self.description() ++ "\0"`
+	` ++ if(self.conflict() || self.parents().any(|p| p.conflict()), "c") ++ if(self.divergent(), "d") ++ "," ++ self.description() ++ "\0"`
 
 // position is where @ stands.
 type position struct {
@@ -47,7 +47,7 @@ func (j *jjRepo) look(ctx context.Context, s *scratch, branch, further string) (
 		has := func(flag string) bool { return strings.Contains(f[3], flag) }
 		r := revision{
 			id: f[0], change: f[1], parents: slices.DeleteFunc(strings.Split(f[2], "+"), isZero), description: f[4],
-			working: has("w"), behind: has("b"), marked: has("m"), conflict: has("c"), empty: has("e"),
+			working: has("w"), behind: has("b"), marked: has("m"), conflict: has("c"), empty: has("e"), divergent: has("d"),
 		}
 		at.all = append(at.all, r)
 		if r.marked {

@@ -30,8 +30,9 @@ func Open(root string, backend state.Backend, env proc.Env) Repo {
 	env = env.Without(misleading()...)
 	if backend == state.JJ {
 		store := jjStore(root)
+		// All workspaces share one lock, since they share one log of operations.
 		return &jjRepo{objects: &objects{
-			root: root, env: env, common: store, private: filepath.Join(root, ".jj", "apnea"),
+			root: root, env: env, common: store, private: filepath.Join(filepath.Dir(jjRepoDir(root)), "apnea"),
 			where: []string{"GIT_DIR=" + store, "GIT_WORK_TREE=" + root},
 		}}
 	}

@@ -11,8 +11,9 @@ import (
 	"apnea/internal/state"
 )
 
+// AddWorktree makes the branch last, so that a failure leaves its name free.
 func (g *gitRepo) AddWorktree(ctx context.Context, dir, branch string) error {
-	return g.withScratch(ctx, func(s *scratch) error {
+	err := g.withScratch(ctx, func(s *scratch) error {
 		if exists(dir, ".git") {
 			return g.requireWorktree(dir)
 		}
@@ -23,17 +24,13 @@ func (g *gitRepo) AddWorktree(ctx context.Context, dir, branch string) error {
 		if head == "" {
 			return fault.New(NoCommit, "a worktree needs a commit to start from; make one, or leave out --worktree")
 		}
-		tip, err := g.tip(ctx, heads+branch)
-		if err != nil {
-			return err
-		}
-		args := []string{"--no-track", "-b", branch, "--", dir, head}
-		if tip != "" {
-			args = []string{"--", dir, branch}
-		}
-		_, err = g.git(ctx, call{hold: s}, append([]string{"worktree", "add", "--quiet"}, args...)...)
+		_, err = g.git(ctx, call{hold: s}, "worktree", "add", "--quiet", "--detach", "--", dir, head)
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	return Open(dir, state.Git, g.env).Enter(ctx, branch)
 }
 
 func (g *gitRepo) Unsaved(ctx context.Context) ([]string, error) {
