@@ -74,7 +74,7 @@ func (s *sweeper) restore(t *testing.T) *rig {
 	r := *s.rig
 	r.T = t
 	r.settled()
-	r.world.Sh(t, r.world.Root, "rm -rf repo* home tmp/*; cp -pPR saved/* .")
+	r.world.Sh(t, r.world.Root, "rm -rf repo* home trace tmp/*; cp -pPR saved/* .")
 	return &r
 }
 

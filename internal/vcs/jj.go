@@ -126,7 +126,19 @@ func (j *jjRepo) Enter(ctx context.Context, branch string) error {
 }
 
 func (j *jjRepo) setBookmark(ctx context.Context, s *scratch, branch, commit string) error {
-	_, err := j.jj(ctx, s, "bookmark", "set", "--allow-backwards", "-r", "commit_id("+commit+")", "--", quote(branch))
+	if _, err := j.jj(ctx, s, "bookmark", "set", "--allow-backwards", "-r", "commit_id("+commit+")", "--", quote(branch)); err != nil {
+		return err
+	}
+	return j.export(ctx, s)
+}
+
+// export shows the bookmarks to git from a further workspace of a colocated
+// repository, where jj does not do so by itself.
+func (j *jjRepo) export(ctx context.Context, s *scratch) error {
+	if exists(j.root, ".git") || filepath.Base(j.common) != ".git" {
+		return nil
+	}
+	_, err := j.jj(ctx, s, "git", "export", asItIs)
 	return err
 }
 
