@@ -95,8 +95,24 @@ func (w paneWorld) until(script, want string) string {
 
 const peek = "apnea wait --budget 1 --json"
 
-func (w paneWorld) expire() {
-	w.sh(`sed 's/"pending_deadline_ms": [0-9]*/"pending_deadline_ms": 1/' .apnea/state.json >../edited; cp ../edited .apnea/state.json`)
+// zero sets a time in the state to the start of 1970.
+func (w paneWorld) zero(key string) {
+	w.sh(`sed 's/"` + key + `": [0-9]*/"` + key + `": 1/' .apnea/state.json >../edited; cp ../edited .apnea/state.json`)
+}
+
+// backdate changes the year of the times in the panes' files.
+func (w paneWorld) backdate(year, files string) {
+	w.sh(`for f in .apnea/runs/*/agents/` + files + `; do sed 's/"at":"[0-9]*/"at":"` + year + `/' $f >../edited; cat ../edited >$f; done`)
+}
+
+func TestAPromptThatAKillHeldBackGoesOutAtOnce(t *testing.T) {
+	inEachPaneMode(t, func(w paneWorld) {
+		w.turn("plan-p1-r1-t1", "echo Hm.")
+		w.sh("apnea dispatch plan")
+		w.until(peek, `"idle"`)
+		w.backdate("2001", "*.jsonl")
+		assert.Contains(w, w.sh("apnea wait --budget 45000"), "accepted")
+	})
 }
 
 func TestEachRoleKeepsItsPaneUntilTheRunEnds(t *testing.T) {
@@ -131,23 +147,21 @@ func TestAnIdleAgentIsNudgedTwiceAndThenGivenUp(t *testing.T) {
 		assert.Len(w, w.prompts(), 1)
 		assert.Contains(w, w.until("apnea dispatch plan --redeliver", "code:"), "code: redelivery")
 
-		// The first prompt and the last change on the screen are moved into the past.
-		backdate := func(year, files string) {
-			w.sh(`for f in .apnea/runs/*/agents/` + files + `; do sed 's/"at":"[0-9]*/"at":"` + year + `/' $f >../edited; cat ../edited >$f; done`)
-		}
+		// The turn's start, its prompt and the screen's last change move into the past.
+		w.zero("pending_started_at")
 		for range 2 {
-			backdate("2001", "*.jsonl")
-			backdate("2002", "*.seen")
+			w.backdate("2001", "*.jsonl")
+			w.backdate("2002", "*.seen")
 			w.until(peek, `"idle"`)
 			rest("2")
 		}
 		require.Len(w, w.prompts(), 2, "one nudge, however long it is idle")
 		assert.Contains(w, w.prompts()[1], "still waiting for")
 
-		w.expire()
+		w.zero("pending_deadline_ms")
 		assert.Regexp(w, `"remaining_s":1[67]\d|"remaining_s":180`, w.until(peek, `"idle"`))
 		rest("3")
-		w.expire()
+		w.zero("pending_deadline_ms")
 		w.until(peek, "deadline passed")
 		assert.Len(w, w.prompts(), 3)
 		assert.Equal(w, "%0", w.sh("tmux list-panes -a -F '#{pane_id}'"))

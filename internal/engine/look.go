@@ -80,6 +80,9 @@ func (tx *txn) rule(v *vigil, status panes.Status, found document) (WaitResult, 
 	r, now := tx.run, time.Now()
 	timeout := tx.cfg.Timeout(string(r.Step))
 	sight := state.Sight{Busy: status.Activity == panes.Working, Idle: status.Activity == panes.Idle, IdleFor: status.IdleFor}
+	if began := r.Pending.StartedAt; began != nil && !status.Prompted.IsZero() {
+		sight.Unprompted = status.Prompted.UnixMilli() < *began
+	}
 	var err error
 	switch r.Pending.Rule(now, sight) {
 	case state.Nudge:

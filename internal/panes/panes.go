@@ -56,6 +56,8 @@ type Status struct {
 	Activity Activity
 	// IdleFor is how long an Idle agent has been so, also across processes.
 	IdleFor time.Duration
+	// Prompted is when an Idle agent is last known to have taken a prompt.
+	Prompted time.Time
 	// Code is an Exited agent's exit status, and Stopped says that Close or a
 	// signal to the launcher ended it.
 	Code    int

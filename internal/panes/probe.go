@@ -39,6 +39,7 @@ func (v visible) Probe(ctx context.Context, p state.Pane) (Status, error) {
 			return s, err
 		}
 		s.Activity, s.IdleFor, s.Report = Idle, time.Since(since), r.screenReport(seen, since)
+		s.Prompted = r.Prompted.At
 	}
 	return s, nil
 }

@@ -82,6 +82,8 @@ type Sight struct {
 	// delivery, a dialog or a failed probe.
 	Busy, Idle bool
 	IdleFor    time.Duration
+	// Unprompted says that apnea died before this turn's prompt reached the pane.
+	Unprompted bool
 }
 
 // Ruling is what the waiting policy asks for.
@@ -107,7 +109,7 @@ func (d *Dispatch) Rule(now time.Time, s Sight) Ruling {
 	switch {
 	case late && s.Busy && !d.Extended:
 		return Extend
-	case late && s.Idle && !d.FinalGrace, !late && s.Idle && s.IdleFor >= idleBeforeNudge && d.NudgedAt == nil:
+	case late && s.Idle && !d.FinalGrace, !late && s.Idle && (s.Unprompted || s.IdleFor >= idleBeforeNudge) && d.NudgedAt == nil:
 		return Nudge
 	case late:
 		return GiveUp

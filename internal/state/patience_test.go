@@ -61,6 +61,7 @@ func TestOnlyIdlenessAndTheDeadlineDisturbAnAgent(t *testing.T) {
 		"silent at work":      {Dispatch{}, early, busy, KeepWaiting},
 		"idle for 59 s":       {Dispatch{}, early, Sight{Idle: true, IdleFor: 59 * time.Second}, KeepWaiting},
 		"idle for a minute":   {Dispatch{}, early, idle, Nudge},
+		"never prompted":      {Dispatch{}, early, Sight{Idle: true, Unprompted: true}, Nudge},
 		"nudged already":      {Dispatch{NudgedAt: at}, early, idle, KeepWaiting},
 		"late at work":        {Dispatch{}, deadline, busy, Extend},
 		"extended already":    {Dispatch{Extended: true}, deadline, busy, GiveUp},
