@@ -49,7 +49,13 @@ func (e *Engine) Show(_ context.Context, req ShowRequest) (ShowResult, error) {
 	if err != nil {
 		return ShowResult{}, err
 	}
-	files := versions(saved.Run, req.What, int(phase), int(round))
+	var files []string
+	for _, file := range versions(saved.Run, req.What, int(phase), int(round)) {
+		if strings.HasSuffix(req.What, "review") {
+			files = append(files, Overruling(file))
+		}
+		files = append(files, file)
+	}
 	i := slices.IndexFunc(files, e.store.Exists)
 	if i < 0 {
 		missing := req.What
@@ -127,6 +133,9 @@ func PhaseRounds(r *state.Run, phase int) int {
 	then.Phase = phase
 	return then.Round(state.KindCode)
 }
+
+// Overruling is the path of a person's decision that came after a review.
+func Overruling(review string) string { return strings.TrimSuffix(review, ".md") + ".person.md" }
 
 // VerifyLogOf is the path of a round's latest verify log.
 func VerifyLogOf(r *state.Run, phase, round int) string {

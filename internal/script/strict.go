@@ -108,6 +108,10 @@ func stageGuards(block string, file *syntax.File) []insertion {
 			if earlier := pipeOf(stage); earlier != nil {
 				stage = earlier.Y
 			}
+			// A subshell has no jobs to list.
+			if strings.HasPrefix(from(block, stage.Pos()), "jobs ") {
+				continue
+			}
 			guards = append(guards, insertion{stageStart(block, stage), open}, insertion{offset(block, pipe.OpPos), closeStage})
 		}
 	}

@@ -79,7 +79,8 @@ func TestEveryStatementCounts(t *testing.T) {
 		"cat <<'EOF' | grep -x 'a | b'; true\na | b\nEOF\ntrue":         true,
 		"! cat <<EOF; true\nx\nEOF":                                     false,
 		"case a in a) yes | head -1;; esac\nlist=(1 2)\n((list[1]==2))": true,
-		"if then": false,
+		"sleep 600 &\njobs -p | grep .":                                 true,
+		"if then":                                                       false,
 	} {
 		t.Run(block, func(t *testing.T) {
 			t.Parallel()

@@ -144,7 +144,7 @@ func (r reporter) plan() []round {
 		if plan == nil && n == latest && r.Run.Step != state.Planning {
 			plan = r.paper(state.KindPlan, r.Run.Artifact(state.KindPlan, 0, n))
 		}
-		rounds = addRound(rounds, n, append(plan, r.paper(state.KindPlanReview, r.Run.Artifact(state.KindPlanReview, 0, n))...))
+		rounds = addRound(rounds, n, append(plan, r.reviews(state.KindPlanReview, 0, n)...))
 	}
 	return rounds
 }
@@ -153,7 +153,7 @@ func (r reporter) phase(st stage) []round {
 	var rounds []round
 	for n := 1; n <= min(engine.PhaseRounds(r.Run, st.Phase), mostAhead); n++ {
 		of := func(k state.Kind) []paper { return r.paper(k, r.Run.Artifact(k, st.Phase, n)) }
-		rounds = addRound(rounds, n, slices.Concat(of(state.KindPackage), of(state.KindCode), r.checks(st.Phase, n), of(state.KindCodeReview)))
+		rounds = addRound(rounds, n, slices.Concat(of(state.KindPackage), of(state.KindCode), r.checks(st.Phase, n), r.reviews(state.KindCodeReview, st.Phase, n)))
 	}
 	return rounds
 }
@@ -172,6 +172,11 @@ func addRound(rounds []round, n int, papers []paper) []round {
 		return rounds
 	}
 	return append(rounds, round{fmt.Sprintf("Round %d", n), papers})
+}
+
+func (r reporter) reviews(k state.Kind, phase, n int) []paper {
+	file := r.Run.Artifact(k, phase, n)
+	return append(r.paper(k, file), r.paper(k, engine.Overruling(file))...)
 }
 
 // paper returns the artifact, or nothing if it was not written.
