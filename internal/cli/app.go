@@ -43,6 +43,9 @@ type app struct {
 
 // Main runs a command line, and returns the exit status.
 func Main(args []string, p Process) int {
+	if PromptLine(args, p) {
+		return reply.ExitDone
+	}
 	a := &app{Process: p, args: args}
 	root := a.root()
 	root.SetArgs(args)
