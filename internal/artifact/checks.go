@@ -1,11 +1,12 @@
 package artifact
 
 import (
-	"apnea/internal/script"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"apnea/internal/script"
 )
 
 // findChecks returns a package's verify blocks.

@@ -1,14 +1,15 @@
 package artifact_test
 
 import (
-	"apnea/internal/artifact"
-	"apnea/internal/script"
-	"apnea/internal/state"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"apnea/internal/artifact"
+	"apnea/internal/script"
+	"apnea/internal/state"
 )
 
 func fence(info, code string) string { return "\n```" + info + "\n" + code + "\n```\n" }

@@ -3,12 +3,13 @@
 package artifact
 
 import (
-	"apnea/internal/state"
-	"apnea/internal/text"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
+
+	"apnea/internal/state"
+	"apnea/internal/text"
 )
 
 // Verdict is a review's decision.

@@ -1,14 +1,15 @@
 package artifact_test
 
 import (
-	"apnea/internal/artifact"
-	"apnea/internal/state"
-	"apnea/internal/text"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"apnea/internal/artifact"
+	"apnea/internal/state"
+	"apnea/internal/text"
 )
 
 const checks = "```sh verify\ntrue\n```"

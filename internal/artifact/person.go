@@ -1,9 +1,10 @@
 package artifact
 
 import (
-	"apnea/internal/state"
 	"cmp"
 	"strings"
+
+	"apnea/internal/state"
 )
 
 const personFront = "---\nstatus: done\nauthor: person\n"

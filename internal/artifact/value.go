@@ -1,11 +1,12 @@
 package artifact
 
 import (
-	"apnea/internal/text"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+
+	"apnea/internal/text"
 )
 
 // one returns a key's value, or "". A key that is repeated must agree with itself.

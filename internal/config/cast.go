@@ -1,16 +1,17 @@
 package config
 
 import (
-	"apnea/internal/fault"
-	"apnea/internal/harness"
-	"apnea/internal/proc"
-	"apnea/internal/state"
-	"apnea/internal/text"
 	"cmp"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"apnea/internal/fault"
+	"apnea/internal/harness"
+	"apnea/internal/proc"
+	"apnea/internal/state"
+	"apnea/internal/text"
 )
 
 // UnknownProfile is the refusal of a name that is neither a profile nor a preset.

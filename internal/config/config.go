@@ -3,11 +3,6 @@
 package config
 
 import (
-	"apnea/internal/disk"
-	"apnea/internal/fault"
-	"apnea/internal/harness"
-	"apnea/internal/proc"
-	"apnea/internal/state"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -16,6 +11,12 @@ import (
 	"math"
 	"path/filepath"
 	"time"
+
+	"apnea/internal/disk"
+	"apnea/internal/fault"
+	"apnea/internal/harness"
+	"apnea/internal/proc"
+	"apnea/internal/state"
 )
 
 // Bad is the refusal of a configuration file.

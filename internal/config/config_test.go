@@ -1,12 +1,6 @@
 package config_test
 
 import (
-	"apnea/internal/config"
-	"apnea/internal/fault"
-	"apnea/internal/harness"
-	"apnea/internal/proc"
-	"apnea/internal/state"
-	"apnea/internal/testenv"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -17,6 +11,13 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"apnea/internal/config"
+	"apnea/internal/fault"
+	"apnea/internal/harness"
+	"apnea/internal/proc"
+	"apnea/internal/state"
+	"apnea/internal/testenv"
 )
 
 const (

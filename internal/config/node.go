@@ -1,14 +1,15 @@
 package config
 
 import (
-	"apnea/internal/fault"
-	"apnea/internal/text"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/tailscale/hujson"
+
+	"apnea/internal/fault"
+	"apnea/internal/text"
 )
 
 // source is a file being read. It keeps the first mistake, so that the readers

@@ -1,10 +1,11 @@
 package config
 
 import (
+	"slices"
+
 	"apnea/internal/harness"
 	"apnea/internal/state"
 	"apnea/internal/text"
-	"slices"
 )
 
 func sharedKeys() []string {

@@ -1,10 +1,6 @@
 package config
 
 import (
-	"apnea/internal/fault"
-	"apnea/internal/harness"
-	"apnea/internal/proc"
-	"apnea/internal/state"
 	"bytes"
 	"encoding/json"
 	"fmt"
@@ -13,6 +9,11 @@ import (
 	"strings"
 
 	"github.com/tailscale/hujson"
+
+	"apnea/internal/fault"
+	"apnea/internal/harness"
+	"apnea/internal/proc"
+	"apnea/internal/state"
 )
 
 // Edit is what setup would make of a file.

@@ -1,12 +1,13 @@
 package config_test
 
 import (
-	"apnea/internal/config"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"apnea/internal/config"
 )
 
 func TestSetupKeepsWhatIsThere(t *testing.T) {

@@ -1,13 +1,14 @@
 package script
 
 import (
-	"apnea/internal/text"
 	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"apnea/internal/text"
 )
 
 // prelude is one line, so that bash's line numbers stay the block's. It uses

@@ -2,10 +2,6 @@
 package verify
 
 import (
-	"apnea/internal/fault"
-	"apnea/internal/proc"
-	"apnea/internal/script"
-	"apnea/internal/text"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +9,11 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"apnea/internal/fault"
+	"apnea/internal/proc"
+	"apnea/internal/script"
+	"apnea/internal/text"
 )
 
 // Job is a list of blocks and where to run them.

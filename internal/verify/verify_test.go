@@ -1,9 +1,6 @@
 package verify_test
 
 import (
-	"apnea/internal/disk"
-	"apnea/internal/testenv"
-	"apnea/internal/verify"
 	"context"
 	"os"
 	"path/filepath"
@@ -13,6 +10,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"apnea/internal/disk"
+	"apnea/internal/testenv"
+	"apnea/internal/verify"
 )
 
 func job(t *testing.T, blocks ...string) (verify.Job, *strings.Builder) {

@@ -122,7 +122,8 @@ func (s Story) figures() []figure {
 	total := s.total()
 	figures := []figure{
 		counted(NewPrompt(s.Run).Commits, "commit"), counted(outcomes[state.ChangesRequired], "rejection"),
-		counted(outcomes[state.Failed], "failed check"), {text.Span(time.Duration(total.Millis) * time.Millisecond), "on the clock"},
+		counted(outcomes[state.Failed], "failed check"),
+		{text.Span(time.Duration(total.Millis) * time.Millisecond), "on the clock"},
 	}
 	if total.Tokens > 0 {
 		figures = append(figures, figure{text.Thousands(total.Tokens), "tokens"})
