@@ -14,7 +14,7 @@ import (
 const (
 	hookDeadline = 10 * time.Second
 	// eventDone is told only to hooks: the journal has it as the last acceptance.
-	eventDone state.EventType = "done"
+	eventDone       state.EventType = "done"
 	eventHookFailed state.EventType = "hook_failed"
 )
 
