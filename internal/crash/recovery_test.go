@@ -205,3 +205,17 @@ func TestPinnedTreeOutlivesGarbageCollection(t *testing.T) {
 		r.holds(r.only(), "late")
 	}, testenv.Git)
 }
+
+// A full disk can stop jj between its log of operations and its record of the
+// working copy.
+func TestRecoverFromHalfASnapshot(t *testing.T) {
+	on(t, func(r *rig) {
+		at(state.CodeReview)(r)
+		r.sh("cp -R .jj/working_copy ~/record")
+		require.Equal(r, killed, r.wrapped("after", "log", "dispatch", "code_review").status)
+		r.settled()
+		r.sh("cp ~/record/* .jj/working_copy; ! jj status")
+		r.ok("run")
+		r.finished(1)
+	}, jjFlavours()...)
+}

@@ -131,9 +131,10 @@ func recoveries() []scenario {
 
 func steering() []scenario {
 	capped := func(r *rig) {
+		r.start()
 		r.write(store.ConfigFile, `{"review_round_cap": 1}`)
 		r.play("code_review-1-1", `front="verdict: CHANGES_REQUIRED"`)
-		r.refused(state.GateRoundCap, "run", slug)
+		r.refused(state.GateRoundCap, "run")
 	}
 	return []scenario{
 		{name: "note", prepare: at(state.Coding), args: words("note remember"), gitOnly: true, mend: func(r *rig) {

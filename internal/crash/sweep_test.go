@@ -16,6 +16,7 @@ import (
 
 	"apnea/internal/fault"
 	"apnea/internal/testenv"
+	"apnea/internal/vcs"
 )
 
 // full reports whether to strike at every point, and not at a sample.
@@ -91,7 +92,8 @@ func (s *sweeper) sweep(strike strike) {
 			}
 			t.Cleanup(func() { logIfFailed(t, r, a) })
 			tally.add(strike, r.flavour)
-			if !strike.kills && !a.OK {
+			// git gives no cause for some failed writes, and after one the disk has room.
+			if !strike.kills && !a.OK && (a.Code != vcs.ProgramFailed || strike.name == staysFull) {
 				require.Equal(r, fault.DiskFull, a.Code)
 			}
 			s.mendAndCheck(r, strike.kills)

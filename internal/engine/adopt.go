@@ -104,10 +104,15 @@ func (tx *txn) adoptTree(s vcs.Snapshot) error {
 	return tx.save(e)
 }
 
-// adoptBranch makes the branch of a run that has worked without one.
+// adoptBranch makes the branch of a run that has worked without one. On jj the
+// first commit does that, and what needs mending is the files of that run, which
+// jj has tracked by itself.
 func (tx *txn) adoptBranch() error {
-	if tx.run.Facts.Base.ID != "" || tx.backend != state.Git {
+	if tx.run.Facts.Base.ID != "" {
 		return nil
+	}
+	if tx.backend == state.JJ {
+		return tx.vcs().UntrackState(tx.ctx)
 	}
 	branches, err := tx.vcs().Branches(tx.ctx)
 	if err != nil || slices.Contains(branches, Branch(tx.run)) {

@@ -15,6 +15,11 @@ import (
 // the intent is saved, an interrupt gives it a moment to finish.
 func (tx *txn) complete() (CommitResult, error) {
 	r, intent := tx.run, *tx.run.Commit
+	if r.VCS == state.JJ {
+		if err := tx.adoptBranch(); err != nil {
+			return CommitResult{}, err
+		}
+	}
 	ctx, cancel := proc.Linger(tx.ctx, 3*time.Second)
 	defer cancel()
 	landed, err := tx.vcs().Complete(ctx, intent, Branch(r), r.Facts.Phase.Omit)

@@ -4,24 +4,12 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"apnea/internal/fault"
-	"apnea/internal/proc"
 	"apnea/internal/state"
-)
-
-const (
-	// asItIs makes jj work on its last snapshot.
-	asItIs = "--ignore-working-copy"
-	// jjGrace is the time that jj has to finish after an interrupt. Ended between
-	// its two writes, it would leave the workspace stale.
-	jjGrace = 3 * time.Second
 )
 
 type jjRepo struct {
@@ -35,35 +23,6 @@ type jjRepo struct {
 }
 
 func (j *jjRepo) Backend() state.Backend { return state.JJ }
-
-func (j *jjRepo) jj(ctx context.Context, s *scratch, args ...string) (string, error) {
-	var out strings.Builder
-	err := j.stream(ctx, s, &out, args...)
-	return out.String(), err
-}
-
-func (j *jjRepo) stream(ctx context.Context, s *scratch, w io.Writer, args ...string) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	patient, cancel := proc.Linger(ctx, jjGrace)
-	defer cancel()
-	argv := []string{
-		"jj", "--no-pager", "--color=never", "--quiet",
-		"--config=fsmonitor.backend=none", "--config=ui.log-word-wrap=false",
-	}
-	cmd := proc.Cmd{Argv: append(argv, args...), Dir: j.root, Env: j.env, Stdout: w, Hold: s.files()}
-	_, err := proc.Output(patient, cmd)
-	// jj gives up, before it has done anything, if it loads the repository just as
-	// another jj publishes an operation.
-	for tries := 0; tries < 3 && said(err, "sibling of the working copy's operation"); tries++ {
-		_, err = proc.Output(patient, cmd)
-	}
-	if said(err, "jj workspace update-stale") {
-		return fault.New(StaleWorkspace, "the jj workspace is stale; run `jj workspace update-stale`").Try("jj workspace update-stale")
-	}
-	return explain("jj", args, err)
-}
 
 // quote makes a string literal for a revset, fileset or template.
 func quote(s string) string {
@@ -129,13 +88,13 @@ func (j *jjRepo) setBookmark(ctx context.Context, s *scratch, branch, commit str
 	if _, err := j.jj(ctx, s, "bookmark", "set", "--allow-backwards", "-r", "commit_id("+commit+")", "--", quote(branch)); err != nil {
 		return err
 	}
-	return j.export(ctx, s)
+	return j.export(ctx, s, branch, commit)
 }
 
-// export shows the bookmarks to git from a further workspace of a colocated
-// repository, where jj does not do so by itself.
-func (j *jjRepo) export(ctx context.Context, s *scratch) error {
-	if exists(j.root, ".git") || filepath.Base(j.common) != ".git" {
+// export shows the bookmark to a colocated git. jj does not do so from a further
+// workspace, and only warns when it fails.
+func (j *jjRepo) export(ctx context.Context, s *scratch, branch, commit string) error {
+	if filepath.Base(j.common) != ".git" || readLine(filepath.Join(j.common, heads, branch)) == commit {
 		return nil
 	}
 	_, err := j.jj(ctx, s, "git", "export", asItIs)

@@ -225,7 +225,7 @@ func (t *transaction) split(ctx context.Context, working revision) error {
 func (t *transaction) mark(ctx context.Context, made revision, at position) error {
 	for _, r := range at.marked {
 		if r.id == made.id {
-			return t.export(ctx, t.scratch)
+			return t.export(ctx, t.scratch, t.branch, made.id)
 		}
 		if r.working || slices.Contains(made.parents, r.id) {
 			continue

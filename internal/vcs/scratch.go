@@ -53,7 +53,18 @@ func (o *objects) withNamedScratch(ctx context.Context, name string, job func(*s
 	s := &scratch{dir: dir, lock: lock, name: name}
 	s.clear()
 	defer s.clear()
-	return job(s)
+	return s.blameDisk(job(s))
+}
+
+// blameDisk tries a write after a failure, since git does not always say that
+// the disk is full.
+func (s *scratch) blameDisk(err error) error {
+	if fault.Is(err, ProgramFailed) {
+		if _, full := s.input(make([]byte, 8<<10)); full != nil && fault.From(full).Code == fault.DiskFull {
+			return fault.From(full)
+		}
+	}
+	return err
 }
 
 func (s *scratch) clear() {

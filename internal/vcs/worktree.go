@@ -3,6 +3,8 @@ package vcs
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -84,20 +86,40 @@ func requireLinked(dir string, linked bool, store, ourStore string) error {
 }
 
 func (j *jjRepo) AddWorktree(ctx context.Context, dir, branch string) error {
-	err := j.withScratch(ctx, func(s *scratch) error {
-		if exists(dir, ".jj") {
-			return j.requireWorkspace(dir)
-		}
-		if err := os.MkdirAll(filepath.Dir(dir), 0o777); err != nil {
-			return err
-		}
-		_, err := j.jj(ctx, s, "workspace", "add", "--name="+strings.ReplaceAll(branch, "/", "-"), "--sparse-patterns=full", "--", dir)
-		return err
-	})
+	// The name has a part of its own, so that it is never one of the user's.
+	name := fmt.Sprintf("apnea-%s-%.3x", filepath.Base(dir), sha256.Sum256([]byte(dir)))
+	err := j.withScratch(ctx, func(s *scratch) error { return j.addWorkspace(ctx, s, dir, name) })
 	if err != nil {
 		return err
 	}
 	return Open(dir, state.JJ, j.env).Enter(ctx, branch)
+}
+
+// addWorkspace keeps a mark while jj works, since jj leaves half a workspace when
+// it fails. Nobody has been told of that one, so the next try starts afresh.
+func (j *jjRepo) addWorkspace(ctx context.Context, s *scratch, dir, name string) error {
+	mark := name + ".adding"
+	if s.dir.Exists(mark) {
+		if _, err := j.jj(ctx, s, "workspace", "forget", asItIs, "--", name); err != nil {
+			return err
+		}
+		if err := os.RemoveAll(dir); err != nil {
+			return err
+		}
+	}
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+		return j.requireWorkspace(dir)
+	}
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(dir), 0o777), s.dir.Put(mark, nil)); err != nil {
+		return err
+	}
+	if _, err := j.jj(ctx, s, "workspace", "add", "--name="+name, "--sparse-patterns=full", "--", dir); err != nil {
+		return err
+	}
+	if err := s.dir.Remove(mark); err != nil {
+		return err
+	}
+	return s.dir.Sync(".")
 }
 
 func (j *jjRepo) Unsaved(ctx context.Context) ([]string, error) {

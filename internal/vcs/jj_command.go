@@ -1,0 +1,71 @@
+package vcs
+
+import (
+	"context"
+	"io"
+	"strings"
+	"time"
+
+	"apnea/internal/fault"
+	"apnea/internal/proc"
+)
+
+const (
+	// asItIs makes jj work on its last snapshot.
+	asItIs = "--ignore-working-copy"
+	// jjGrace is the time that jj has to finish after an interrupt. Ended between
+	// its two writes, it would leave the workspace stale.
+	jjGrace = 3 * time.Second
+	// signature is an argument by which jj's log shows an operation to be ours.
+	signature = "--config=ui.log-word-wrap=false"
+	stale     = "jj workspace update-stale"
+)
+
+func (j *jjRepo) jj(ctx context.Context, s *scratch, args ...string) (string, error) {
+	var out strings.Builder
+	err := j.stream(ctx, s, &out, args...)
+	return out.String(), err
+}
+
+func (j *jjRepo) stream(ctx context.Context, s *scratch, w io.Writer, args ...string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	patient, cancel := proc.Linger(ctx, jjGrace)
+	defer cancel()
+	argv := []string{
+		"jj", "--no-pager", "--color=never", "--quiet",
+		"--config=fsmonitor.backend=none", signature,
+	}
+	cmd := proc.Cmd{Argv: append(argv, args...), Dir: j.root, Env: j.env, Stdout: w, Hold: s.files()}
+	_, err := proc.Output(patient, cmd)
+	// jj gives up, before it has done anything, if it loads the repository just as
+	// another jj publishes an operation.
+	for tries := 0; tries < 3 && said(err, "sibling of the working copy's operation"); tries++ {
+		_, err = proc.Output(patient, cmd)
+	}
+	if said(err, stale) && s != nil && j.undoHalfSnapshot(patient, err) {
+		_, err = proc.Output(patient, cmd)
+	}
+	if said(err, stale) {
+		return fault.New(StaleWorkspace, "the jj workspace is stale; run `%s`", stale).Try(stale)
+	}
+	return explain("jj", args, err)
+}
+
+// undoHalfSnapshot mends a workspace that is stale only because a snapshot of
+// ours reached jj's log and, on a full disk, not its record of the working copy.
+// Taking that operation back touches no file; jj's own cure would fork the change.
+func (j *jjRepo) undoHalfSnapshot(ctx context.Context, refusal error) bool {
+	template := `if((self.snapshot() || self.description() == "untrack paths") && self.tags().contains(` + quote(signature) +
+		`), self.parents().map(|p| p.id().short(12)).join("+"))`
+	parent, err := j.jj(ctx, nil, "operation", "log", asItIs, "--no-graph", "--limit=1", "-T", template)
+	if err != nil || parent == "" || !said(refusal, "since operation "+parent) {
+		return false
+	}
+	_, err = j.jj(ctx, nil, "operation", "restore", asItIs, parent)
+	// Within the same second the next snapshot would be the very commit that was
+	// taken back, which jj refuses to make.
+	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
+	return err == nil
+}
