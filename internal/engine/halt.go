@@ -55,7 +55,7 @@ func (tx *txn) stopWith(stop *fault.Error) error {
 		stop.Ways = waysOn(tx.run, stop.Code)
 	}
 	if !slices.ContainsFunc(stop.Ways, func(way string) bool { return strings.HasPrefix(way, "apnea run") }) {
-		stop.Try("apnea run")
+		stop = stop.Try("apnea run")
 	}
 	if err := tx.save(tx.run.Tell(state.EventStopped, string(stop.Code), stop.Message)); err != nil {
 		return err

@@ -27,7 +27,7 @@ func (e *Engine) inspect(kind state.Kind, file string) document {
 		return document{}
 	}
 	if err != nil {
-		return document{exists: true, problem: err.Error()}
+		return document{exists: true, problem: "it cannot be read as a plain file in that very place: " + err.Error()}
 	}
 	return parse(kind, text)
 }

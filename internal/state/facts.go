@@ -28,12 +28,12 @@ type Facts struct {
 	Skipped bool `json:"skipped,omitempty"`
 
 	// Base is the commit, and its tree, on which the phase began.
-	Base    Tree            `json:"base,omitzero"`
-	Held    map[string]Hold `json:"held,omitempty"`
-	Commits []Commit        `json:"commits,omitempty"`
-	Phase   PhaseFacts      `json:"phase,omitzero"`
-	Cause   Cause           `json:"cause,omitzero"`
-	Attempt Attempt         `json:"attempt,omitzero"`
+	Base    Tree       `json:"base,omitzero"`
+	Held    Holds      `json:"held,omitempty"`
+	Commits []Commit   `json:"commits,omitempty"`
+	Phase   PhaseFacts `json:"phase,omitzero"`
+	Cause   Cause      `json:"cause,omitzero"`
+	Attempt Attempt    `json:"attempt,omitzero"`
 }
 
 // PhaseFacts are the facts that end with their phase.
@@ -57,10 +57,10 @@ type PhaseFacts struct {
 	Reopened bool `json:"reopened,omitempty"`
 	// Secrets lists every file that was kept out of a review's diff, and Allowed
 	// those that a person chose to commit.
-	Secrets []string `json:"secrets,omitempty"`
-	Allowed []string `json:"allowed,omitempty"`
+	Secrets Names `json:"secrets,omitempty"`
+	Allowed Names `json:"allowed,omitempty"`
 	// Omit lists what the pending commit leaves out.
-	Omit []string `json:"omit,omitempty"`
+	Omit Names `json:"omit,omitempty"`
 }
 
 // Pin is an accepted plan or package.

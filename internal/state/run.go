@@ -192,9 +192,9 @@ func (r *Run) clearTurn() {
 	r.Pending, r.LastError, r.Facts.Attempt = nil, "", Attempt{}
 }
 
-func setKey[K comparable, V any](m *map[K]V, key K, value V) {
+func setKey[M ~map[K]V, K comparable, V any](m *M, key K, value V) {
 	if *m == nil {
-		*m = map[K]V{}
+		*m = M{}
 	}
 	(*m)[key] = value
 }
