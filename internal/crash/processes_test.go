@@ -62,6 +62,9 @@ func TestInterruptLeavesNoProcess(t *testing.T) {
 		"hook":   func(r *rig) { r.script(".git/hooks/pre-commit", hang) },
 	} {
 		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+			if signal != syscall.SIGINT && place != "agent" && !full() {
+				continue
+			}
 			t.Run(place+" "+signal.String(), func(t *testing.T) {
 				on(t, func(r *rig) {
 					install(r)

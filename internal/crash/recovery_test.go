@@ -26,7 +26,7 @@ func (r *rig) killCommit(when string) state.Intent {
 func (r *rig) pending() state.Intent { r.Helper(); return r.killCommit("before") }
 
 // unrecorded leaves a commit made, and still pending.
-func (r *rig) unrecorded() state.Intent { r.Helper(); return r.killCommit("after") }
+func (r *rig) unrecorded() { r.Helper(); r.killCommit("after") }
 
 func TestRecoverByAnyOfThreeCommands(t *testing.T) {
 	for _, verb := range []string{"commit", "resume", "run"} {

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -66,11 +68,16 @@ func newRig(t *testing.T, flavour testenv.Flavour) *rig {
 	return r
 }
 
-// on runs a test on the given kinds of repository, or on all.
+// on runs a test on the given kinds of repository, or on all. Of the two kinds
+// of jj repository, the quick suite gives each test one, chosen by its name.
 func on(t *testing.T, test func(r *rig), flavours ...testenv.Flavour) {
 	t.Parallel()
 	if len(flavours) == 0 {
 		flavours = testenv.Flavours()
+	}
+	if both := jjFlavours(); !full() && slices.Contains(flavours, both[0]) && slices.Contains(flavours, both[1]) {
+		other := both[crc32.ChecksumIEEE([]byte(t.Name()))%2]
+		flavours = slices.DeleteFunc(flavours, func(f testenv.Flavour) bool { return f == other })
 	}
 	for _, flavour := range flavours {
 		t.Run(string(flavour), func(t *testing.T) {
@@ -216,9 +223,9 @@ func (r *rig) refused(code fault.Code, args ...string) answer {
 	return a
 }
 
-func (r *rig) start(flags ...string) answer {
+func (r *rig) start(flags ...string) {
 	r.Helper()
-	return r.ok(append([]string{"start", slug}, flags...)...)
+	r.ok(append([]string{"start", slug}, flags...)...)
 }
 
 // turns has the agent take these turns.

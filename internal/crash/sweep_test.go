@@ -51,7 +51,7 @@ func sweep(t *testing.T, strikes []strike) {
 
 func flavoursFor(s scenario) []testenv.Flavour {
 	return slices.DeleteFunc(testenv.Flavours(), func(f testenv.Flavour) bool {
-		return !s.runsOn(f) || !full() && f != testenv.Git && s.name != "commit"
+		return !s.runsOn(f) || !full() && f != testenv.Git && (s.name != "commit" || f == testenv.JJ)
 	})
 }
 

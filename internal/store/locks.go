@@ -76,4 +76,6 @@ func (s *Store) Driver() (int, error) {
 }
 
 // AwaitDriver returns when no driver is running.
-func (s *Store) AwaitDriver(ctx context.Context) error { return s.dir.AwaitFree(ctx, string(DriverLock)) }
+func (s *Store) AwaitDriver(ctx context.Context) error {
+	return s.dir.AwaitFree(ctx, string(DriverLock))
+}

@@ -105,14 +105,15 @@ func (f *fixture) tip() string {
 	return f.either("git rev-parse "+branch, `jj log --no-graph -T commit_id -r '"`+branch+`"'`)
 }
 
-func (f *fixture) refused(code fault.Code, paths ...string) *fault.Error {
+// refused returns the ways on.
+func (f *fixture) refused(code fault.Code, paths ...string) []string {
 	f.Helper()
 	_, err := f.Snapshot(f.Context(), branch)
 	require.Error(f, err)
 	refusal := fault.From(err)
 	require.Equal(f, code, refusal.Code, refusal.Message)
 	require.Equal(f, paths, refusal.Paths)
-	return refusal
+	return refusal.Ways
 }
 
 func TestCommitsTheSnapshotOnce(t *testing.T) {
@@ -177,7 +178,7 @@ func TestRefusesWhatACommitCannotHold(t *testing.T) {
 		f.sh("rm -rf inner; echo a > a")
 		f.complete(f.prepare())
 		f.either("git switch -q main", "jj new main")
-		f.sh(f.refused(vcs.WrongBranch).Ways[0])
+		f.sh(f.refused(vcs.WrongBranch)[0])
 		require.Empty(f, f.dirty())
 		_, err := f.Changes(f.Context(), f.snapshot().Tree, strings.Repeat("1", 40))
 		require.ErrorIs(f, err, vcs.ErrUnknownTree)
@@ -256,4 +257,39 @@ func TestTrackedState(t *testing.T) {
 		require.NoError(f, f.UntrackState(f.Context()))
 		require.Equal(f, f.flavour == testenv.Git, tracked())
 	})
+}
+
+func TestMorePathsOmittedThanFitAnArgument(t *testing.T) {
+	each(t, func(f *fixture) {
+		long := strings.Repeat("n", 200)
+		f.sh("echo a > a; mkdir many; cd many; for n in $(seq 800); do : > " + long + "$n; done")
+		snap := f.snapshot()
+		omit := f.changed(snap.HeadTree, snap.Tree)[1:]
+		require.Len(f, omit, 800)
+		intent := f.prepare(omit...)
+		f.open(f.root)
+		require.Equal(f, []string{"a"}, f.changed(snap.HeadTree, f.complete(intent, omit...).Tree))
+	}, testenv.Git, testenv.JJ)
+}
+
+func TestFileIgnoredLaterLeavesTheSnapshot(t *testing.T) {
+	each(t, func(f *fixture) {
+		f.sh("echo a > build.log")
+		require.Equal(f, []string{"build.log"}, f.dirty())
+		f.sh("echo '*.log' > .gitignore")
+		require.Equal(f, []string{".gitignore"}, f.dirty())
+		f.sh("git gc -q --prune=now")
+		require.Equal(f, "tree", f.sh("git cat-file -t "+f.snapshot().Tree))
+	}, testenv.Git)
+}
+
+func TestEditAfterPrepareIsNotCommitted(t *testing.T) {
+	each(t, func(f *fixture) {
+		f.sh("echo a > a")
+		intent := f.prepare()
+		f.sh("echo b > a; jj status")
+		_, err := f.Complete(f.Context(), intent, branch, nil)
+		require.ErrorIs(f, err, vcs.ErrAbsent)
+		require.Equal(f, []string{"a"}, f.dirty())
+	}, testenv.JJ, testenv.Colocated)
 }
