@@ -35,6 +35,10 @@ func oddRepositories() []oddRepository {
 		{name: "split index", setUp: more + "git config core.splitIndex true; git update-index --split-index", change: "rm a/a"},
 		{name: "index version 4", setUp: more + "git update-index --index-version 4", change: "rm a/a"},
 		{name: "SHA-256", setUp: "rm -rf .git; git init -q --object-format=sha256" + commit, change: "rm README.md"},
+		{
+			name: "reftable, where git has it", change: "rm README.md",
+			setUp: "rm -rf .git; git init -q --ref-format=reftable || git init -q" + commit,
+		},
 		{name: "packed refs", change: "git gc -q"},
 		{name: "detached start", setUp: "git switch -q --detach"},
 		{name: "linked worktree", setUp: "rm -rf .git README.md; git init -q $PWD.main; (cd $PWD.main; git commit -q --allow-empty -m init; git worktree add -q -b side $OLDPWD)"},
