@@ -57,4 +57,3 @@ linters:
           files: ["!$test", "!**/internal/testenv/*.go"]
           deny:
             - { pkg: github.com/santhosh-tekuri/jsonschema, desc: it adds 6 ms to every start }
-            - { pkg: charm.land/lipgloss/v2/compat, desc: it queries the terminal at start }

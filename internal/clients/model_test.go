@@ -3,7 +3,6 @@
 package clients
 
 import (
-	"apnea/internal/text"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -12,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"apnea/internal/text"
 )
 
 var (

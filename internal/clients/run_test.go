@@ -3,10 +3,6 @@
 package clients
 
 import (
-	"apnea/internal/harness"
-	"apnea/internal/proc"
-	"apnea/internal/state"
-	"apnea/internal/testenv"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,6 +12,11 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"apnea/internal/harness"
+	"apnea/internal/proc"
+	"apnea/internal/state"
+	"apnea/internal/testenv"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"

@@ -3,12 +3,6 @@
 package clients
 
 import (
-	"apnea/internal/artifact"
-	"apnea/internal/disk"
-	"apnea/internal/harness"
-	"apnea/internal/panes"
-	"apnea/internal/state"
-	"apnea/internal/testenv"
 	"context"
 	"flag"
 	"os"
@@ -17,6 +11,13 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"apnea/internal/artifact"
+	"apnea/internal/disk"
+	"apnea/internal/harness"
+	"apnea/internal/panes"
+	"apnea/internal/state"
+	"apnea/internal/testenv"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"

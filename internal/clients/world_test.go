@@ -3,14 +3,15 @@
 package clients
 
 import (
-	"apnea/internal/disk"
-	"apnea/internal/testenv"
 	"fmt"
 	"net"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"testing"
+
+	"apnea/internal/disk"
+	"apnea/internal/testenv"
 
 	"github.com/stretchr/testify/require"
 )

@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"apnea/internal/testenv"
-	"apnea/internal/testenv/fakeherdr"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -10,6 +8,9 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"apnea/internal/testenv"
+	"apnea/internal/testenv/fakeherdr"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"

@@ -1,11 +1,12 @@
 package engine
 
 import (
+	"fmt"
+	"time"
+
 	"apnea/internal/panes"
 	"apnea/internal/state"
 	"apnea/internal/text"
-	"fmt"
-	"time"
 )
 
 // take accepts an artifact that parses, unless it is a question, a repeat, or

@@ -1,15 +1,16 @@
 package engine
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
 	"apnea/internal/fault"
 	"apnea/internal/harness"
 	"apnea/internal/panes"
 	"apnea/internal/proc"
 	"apnea/internal/state"
-	"cmp"
-	"errors"
-	"fmt"
-	"strings"
 )
 
 // Codes of refusals about who does the work.

@@ -1,15 +1,16 @@
 package engine
 
 import (
+	"path"
+	"strconv"
+	"time"
+
 	"apnea/internal/artifact"
 	"apnea/internal/fault"
 	"apnea/internal/harness"
 	"apnea/internal/panes"
 	"apnea/internal/state"
 	"apnea/internal/store"
-	"path"
-	"strconv"
-	"time"
 )
 
 // deliver writes the task, saves the turn with its pane, and only then sends

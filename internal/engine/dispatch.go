@@ -1,6 +1,11 @@
 package engine
 
 import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
 	"apnea/internal/artifact"
 	"apnea/internal/fault"
 	"apnea/internal/harness"
@@ -9,10 +14,6 @@ import (
 	"apnea/internal/state"
 	"apnea/internal/text"
 	"apnea/internal/vcs"
-	"cmp"
-	"context"
-	"fmt"
-	"strings"
 )
 
 // DispatchRequest asks for a turn.

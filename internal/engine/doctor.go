@@ -1,13 +1,6 @@
 package engine
 
 import (
-	"apnea/internal/config"
-	"apnea/internal/fault"
-	"apnea/internal/panes"
-	"apnea/internal/proc"
-	"apnea/internal/reply"
-	"apnea/internal/state"
-	"apnea/internal/text"
 	"cmp"
 	"context"
 	"fmt"
@@ -17,6 +10,14 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"apnea/internal/config"
+	"apnea/internal/fault"
+	"apnea/internal/panes"
+	"apnea/internal/proc"
+	"apnea/internal/reply"
+	"apnea/internal/state"
+	"apnea/internal/text"
 )
 
 // Unhealthy is the doctor's refusal: something would stop a run.

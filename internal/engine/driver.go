@@ -1,10 +1,11 @@
 package engine
 
 import (
-	"apnea/internal/fault"
-	"apnea/internal/state"
 	"context"
 	"time"
+
+	"apnea/internal/fault"
+	"apnea/internal/state"
 )
 
 // driver loops on Next. It holds no rule of the workflow, only the policy for

@@ -1,14 +1,15 @@
 package engine
 
 import (
-	"apnea/internal/harness"
-	"apnea/internal/panes"
-	"apnea/internal/state"
-	"apnea/internal/text"
 	"cmp"
 	"fmt"
 	"strings"
 	"time"
+
+	"apnea/internal/harness"
+	"apnea/internal/panes"
+	"apnea/internal/state"
+	"apnea/internal/text"
 )
 
 // classify says why an agent that is done left no acceptable artifact.

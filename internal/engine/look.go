@@ -1,12 +1,13 @@
 package engine
 
 import (
-	"apnea/internal/fault"
-	"apnea/internal/panes"
-	"apnea/internal/state"
 	"cmp"
 	"fmt"
 	"time"
+
+	"apnea/internal/fault"
+	"apnea/internal/panes"
+	"apnea/internal/state"
 )
 
 const (

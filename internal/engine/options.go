@@ -1,12 +1,13 @@
 package engine
 
 import (
-	"apnea/internal/fault"
-	"apnea/internal/harness"
-	"apnea/internal/state"
 	"cmp"
 	"slices"
 	"time"
+
+	"apnea/internal/fault"
+	"apnea/internal/harness"
+	"apnea/internal/state"
 )
 
 // Choices are the flags that hold for the rest of a run.

@@ -1,11 +1,12 @@
 package engine
 
 import (
+	"context"
+	"time"
+
 	"apnea/internal/fault"
 	"apnea/internal/harness"
 	"apnea/internal/state"
-	"context"
-	"time"
 )
 
 // available returns the role's profile, or the first fallback that is not rate

@@ -1,11 +1,12 @@
 package engine
 
 import (
+	"context"
+	"syscall"
+
 	"apnea/internal/fault"
 	"apnea/internal/reply"
 	"apnea/internal/state"
-	"context"
-	"syscall"
 )
 
 // stopFile asks the driver to stop. The next driver removes it.

@@ -1,14 +1,15 @@
 package engine
 
 import (
+	"cmp"
+	"context"
+	"time"
+
 	"apnea/internal/fault"
 	"apnea/internal/panes"
 	"apnea/internal/reply"
 	"apnea/internal/state"
 	"apnea/internal/store"
-	"cmp"
-	"context"
-	"time"
 )
 
 // WaitRequest says how long to wait for the pending artifact.

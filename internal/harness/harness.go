@@ -3,8 +3,9 @@
 package harness
 
 import (
-	"apnea/internal/state"
 	"time"
+
+	"apnea/internal/state"
 )
 
 // Access is how much a preset lets its agent do.

@@ -1,12 +1,13 @@
 package harness
 
 import (
-	"apnea/internal/proc"
-	"apnea/internal/state"
-	"apnea/internal/text"
 	"encoding/json"
 	"path/filepath"
 	"slices"
+
+	"apnea/internal/proc"
+	"apnea/internal/state"
+	"apnea/internal/text"
 )
 
 // preset is all that is known about one client. The zero value is a program

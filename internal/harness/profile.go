@@ -1,8 +1,6 @@
 package harness
 
 import (
-	"apnea/internal/fault"
-	"apnea/internal/proc"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
@@ -10,6 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"apnea/internal/fault"
+	"apnea/internal/proc"
 )
 
 // NoCommand refuses a profile that cannot work in the chosen mode.

@@ -1,12 +1,13 @@
 package harness
 
 import (
-	"apnea/internal/fault"
-	"apnea/internal/proc"
-	"apnea/internal/state"
 	"fmt"
 	"strings"
 	"testing"
+
+	"apnea/internal/fault"
+	"apnea/internal/proc"
+	"apnea/internal/state"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"

@@ -1,8 +1,6 @@
 package harness
 
 import (
-	"apnea/internal/proc"
-	"apnea/internal/text"
 	"bytes"
 	"cmp"
 	"encoding/json"
@@ -11,6 +9,9 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"apnea/internal/proc"
+	"apnea/internal/text"
 )
 
 const (

@@ -1,9 +1,10 @@
 package harness
 
 import (
-	"apnea/internal/text"
 	"strings"
 	"time"
+
+	"apnea/internal/text"
 )
 
 // footLines is the part of a screen where clients put their state and their

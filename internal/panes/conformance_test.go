@@ -1,14 +1,15 @@
 package panes
 
 import (
-	"apnea/internal/fault"
-	"apnea/internal/harness"
-	"apnea/internal/proc"
-	"apnea/internal/state"
 	"context"
 	"strings"
 	"syscall"
 	"testing"
+
+	"apnea/internal/fault"
+	"apnea/internal/harness"
+	"apnea/internal/proc"
+	"apnea/internal/state"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"

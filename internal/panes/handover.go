@@ -1,9 +1,6 @@
 package panes
 
 import (
-	"apnea/internal/fault"
-	"apnea/internal/harness"
-	"apnea/internal/proc"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,6 +12,10 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"apnea/internal/fault"
+	"apnea/internal/harness"
+	"apnea/internal/proc"
 )
 
 // handover is what a launcher in a pane needs from the process that starts it.

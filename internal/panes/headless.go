@@ -1,10 +1,11 @@
 package panes
 
 import (
-	"apnea/internal/proc"
-	"apnea/internal/state"
 	"context"
 	"os"
+
+	"apnea/internal/proc"
+	"apnea/internal/state"
 )
 
 // headless runs each agent in the background, for one prompt.

@@ -1,14 +1,15 @@
 package panes
 
 import (
-	"apnea/internal/harness"
-	"apnea/internal/state"
 	"fmt"
 	"os"
 	"runtime"
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"apnea/internal/harness"
+	"apnea/internal/state"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"

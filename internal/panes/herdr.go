@@ -1,10 +1,6 @@
 package panes
 
 import (
-	"apnea/internal/fault"
-	"apnea/internal/proc"
-	"apnea/internal/state"
-	"apnea/internal/text"
 	"bytes"
 	"cmp"
 	"context"
@@ -12,6 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"apnea/internal/fault"
+	"apnea/internal/proc"
+	"apnea/internal/state"
+	"apnea/internal/text"
 )
 
 // herdr drives Herdr 0.8.2 or later through its command line.

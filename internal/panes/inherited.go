@@ -1,13 +1,14 @@
 package panes
 
 import (
-	"apnea/internal/harness"
-	"apnea/internal/state"
-	"apnea/internal/text"
 	"context"
 	"errors"
 	"fmt"
 	"time"
+
+	"apnea/internal/harness"
+	"apnea/internal/state"
+	"apnea/internal/text"
 )
 
 // inherited is a Herdr pane that the TypeScript apnea opened. It has no launcher

@@ -1,9 +1,6 @@
 package panes
 
 import (
-	"apnea/internal/disk"
-	"apnea/internal/harness"
-	"apnea/internal/proc"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +12,10 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"apnea/internal/disk"
+	"apnea/internal/harness"
+	"apnea/internal/proc"
 )
 
 // LauncherArg is the first argument of apnea's hidden launcher.

@@ -1,7 +1,6 @@
 package panes
 
 import (
-	"apnea/internal/text"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +8,8 @@ import (
 	"os"
 	"sync"
 	"syscall"
+
+	"apnea/internal/text"
 )
 
 const (

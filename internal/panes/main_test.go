@@ -1,12 +1,6 @@
 package panes
 
 import (
-	"apnea/internal/disk"
-	"apnea/internal/harness"
-	"apnea/internal/proc"
-	"apnea/internal/state"
-	"apnea/internal/testenv"
-	"apnea/internal/testenv/fakeherdr"
 	"context"
 	"os"
 	"path/filepath"
@@ -15,6 +9,13 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"apnea/internal/disk"
+	"apnea/internal/harness"
+	"apnea/internal/proc"
+	"apnea/internal/state"
+	"apnea/internal/testenv"
+	"apnea/internal/testenv/fakeherdr"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"

@@ -3,14 +3,15 @@
 package panes
 
 import (
+	"context"
+	"strings"
+	"time"
+
 	"apnea/internal/disk"
 	"apnea/internal/fault"
 	"apnea/internal/harness"
 	"apnea/internal/proc"
 	"apnea/internal/state"
-	"context"
-	"strings"
-	"time"
 )
 
 // Host is what every back end needs.

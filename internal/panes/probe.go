@@ -1,13 +1,14 @@
 package panes
 
 import (
-	"apnea/internal/harness"
-	"apnea/internal/state"
 	"context"
 	"encoding/json"
 	"errors"
 	"hash/crc64"
 	"time"
+
+	"apnea/internal/harness"
+	"apnea/internal/state"
 )
 
 // settle is how long a program takes to show that it got a key, or is at work.

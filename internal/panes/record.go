@@ -1,10 +1,6 @@
 package panes
 
 import (
-	"apnea/internal/disk"
-	"apnea/internal/fault"
-	"apnea/internal/harness"
-	"apnea/internal/state"
 	"bytes"
 	"cmp"
 	"context"
@@ -19,6 +15,11 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"apnea/internal/disk"
+	"apnea/internal/fault"
+	"apnea/internal/harness"
+	"apnea/internal/state"
 )
 
 const recordVersion = 1

@@ -1,10 +1,6 @@
 package panes
 
 import (
-	"apnea/internal/fault"
-	"apnea/internal/proc"
-	"apnea/internal/state"
-	"apnea/internal/text"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +9,11 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"apnea/internal/fault"
+	"apnea/internal/proc"
+	"apnea/internal/state"
+	"apnea/internal/text"
 )
 
 // callTimeout bounds one call to a multiplexer.

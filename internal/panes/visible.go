@@ -1,15 +1,16 @@
 package panes
 
 import (
-	"apnea/internal/fault"
-	"apnea/internal/harness"
-	"apnea/internal/state"
-	"apnea/internal/text"
 	"cmp"
 	"context"
 	"errors"
 	"strings"
 	"time"
+
+	"apnea/internal/fault"
+	"apnea/internal/harness"
+	"apnea/internal/state"
+	"apnea/internal/text"
 )
 
 // place is a pane of tmux or Herdr, with what proves it ours.

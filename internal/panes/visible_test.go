@@ -1,15 +1,16 @@
 package panes
 
 import (
-	"apnea/internal/fault"
-	"apnea/internal/harness"
-	"apnea/internal/state"
-	"apnea/internal/testenv/fakeherdr"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"apnea/internal/fault"
+	"apnea/internal/harness"
+	"apnea/internal/state"
+	"apnea/internal/testenv/fakeherdr"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"

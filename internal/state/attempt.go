@@ -1,8 +1,9 @@
 package state
 
 import (
-	"apnea/internal/fault"
 	"time"
+
+	"apnea/internal/fault"
 )
 
 // Attempt is one delivery of the pending turn.

@@ -1,9 +1,10 @@
 package state
 
 import (
-	"apnea/internal/fault"
 	"fmt"
 	"time"
+
+	"apnea/internal/fault"
 )
 
 // Patience is an unattended driver's policy for one turn that keeps ending

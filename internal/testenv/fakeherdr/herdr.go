@@ -4,7 +4,6 @@
 package fakeherdr
 
 import (
-	"apnea/internal/proc"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +11,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"apnea/internal/proc"
 )
 
 // A test sets these tmux options on a pane to play Herdr's agent detection.

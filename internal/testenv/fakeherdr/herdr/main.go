@@ -2,8 +2,9 @@
 package main
 
 import (
-	"apnea/internal/testenv/fakeherdr"
 	"os"
+
+	"apnea/internal/testenv/fakeherdr"
 )
 
 func main() { os.Exit(fakeherdr.Main(os.Args[1:], os.Environ())) }
