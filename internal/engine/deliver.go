@@ -124,7 +124,7 @@ func (tx *txn) atRest(pane state.Pane) (panes.Status, error) {
 
 func (e *Engine) paneHost(r *state.Run) panes.Host {
 	dir, _ := e.store.Dir() // The run was read from it.
-	return panes.Host{Dir: dir, Folder: store.Name(path.Join(r.Dir(), "agents")), Self: e.host.Self, Env: e.host.Env}
+	return panes.Host{Dir: dir, Folder: store.Name(path.Join(r.Dir(), "agents")), Self: e.host.Self, Env: e.host.Env, Relay: &e.relay}
 }
 
 func (e *Engine) backendOf(r *state.Run, p state.Pane) panes.Backend {

@@ -14,6 +14,7 @@ import (
 	"apnea/internal/config"
 	"apnea/internal/fault"
 	"apnea/internal/harness"
+	"apnea/internal/panes"
 	"apnea/internal/proc"
 	"apnea/internal/reply"
 	"apnea/internal/state"
@@ -52,6 +53,7 @@ type Engine struct {
 
 	cfg     *config.Config
 	repo    vcs.Repo
+	relay   panes.Relay
 	trusted bool
 	diffs   map[[2]string][]vcs.Change
 	// hookFailures is what the user's hooks left to report.
@@ -67,6 +69,7 @@ func New(host Host) *Engine {
 
 // Close releases what the engine has open.
 func (e *Engine) Close() {
+	e.relay.Close()
 	if e.store != nil {
 		e.store.Close()
 	}

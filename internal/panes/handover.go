@@ -46,7 +46,7 @@ func (h Host) handOver(ctx context.Context, f file, prompt string, start func(ar
 		return fmt.Errorf("make the launcher's socket: %w", err)
 	}
 	defer listener.Close()
-	if err := start(append(h.launcher(f), socket)); err != nil {
+	if err := start(append(h.launcher(), f.name, socket)); err != nil {
 		return err
 	}
 	limited, cancel := context.WithTimeout(ctx, 30*time.Second)

@@ -2,9 +2,7 @@ package panes
 
 import (
 	"context"
-	"os"
 
-	"apnea/internal/proc"
 	"apnea/internal/state"
 )
 
@@ -42,14 +40,12 @@ func (h headless) Send(ctx context.Context, p state.Pane, prompt string) error {
 	if err := f.add(record{Prompt: prompt}); err != nil {
 		return err
 	}
-	launcher, err := proc.Start(proc.Cmd{
-		Argv: h.launcher(f), Env: h.Env, Group: proc.Detached, Hold: []*os.File{lock.File},
-	})
-	if err != nil {
-		return err
+	relay := h.Relay
+	if relay == nil {
+		relay = &Relay{}
+		defer relay.Close()
 	}
-	go func() { _ = launcher.Wait(context.WithoutCancel(ctx)) }()
-	return nil
+	return relay.pass(h.Host, f, lock.File)
 }
 
 func (h headless) Probe(_ context.Context, p state.Pane) (Status, error) {

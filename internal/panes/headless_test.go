@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"unicode/utf8"
 
@@ -71,4 +72,31 @@ func TestARecordThatIsLostOrCutShortStaysTruthful(t *testing.T) {
 	assert.Equal(t, Gone, r.probe(p).Activity)
 	require.NoError(t, r.host.Dir.Remove(name))
 	assert.Equal(t, Gone, r.probe(p).Activity)
+}
+
+func TestARelayKeepsItsLauncherOnlyWhileThatIsIdleAndWell(t *testing.T) {
+	r := newRig(t, state.Headless)
+	r.host.Relay = &Relay{}
+	launcherOf := func(name, then string) (state.Pane, int) {
+		p := r.start("echo $PPID > " + name + "; " + then)
+		return p, r.pid(name)
+	}
+	p, first := launcherOf("first", "exit 3")
+	assert.Equal(t, 3, r.await(p).Code)
+	busy, second := launcherOf("second", "sleep 100")
+	assert.Equal(t, first, second)
+
+	p, third := launcherOf("third", "true")
+	assert.NotEqual(t, second, third, "a launcher runs one agent at a time")
+	r.await(p)
+	assert.Equal(t, Working, r.probe(busy).Activity)
+	r.close(busy)
+	r.dead(second)
+
+	require.NoError(t, syscall.Kill(third, syscall.SIGKILL))
+	r.dead(third)
+	p, fourth := launcherOf("fourth", "true")
+	assert.Equal(t, Exited, r.await(p).Activity)
+	r.host.Relay.Close()
+	r.dead(fourth)
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -21,18 +20,22 @@ import (
 // LauncherArg is the first argument of apnea's hidden launcher.
 const LauncherArg = "__launch"
 
-func (h Host) launcher(f file) []string {
-	dir, _ := filepath.Abs(f.dir.Name()) // It fails only with no working directory.
-	return []string{h.Self, LauncherArg, dir, f.name}
+var errNotForUsers = errors.New("only apnea itself starts this command")
+
+// launcher is the command of a headless launcher. For a pane, the record's name
+// and a socket follow.
+func (h Host) launcher() []string {
+	dir, _ := filepath.Abs(h.Dir.Name()) // It fails only with no working directory.
+	return []string{h.Self, LauncherArg, dir}
 }
 
-// Launcher runs one agent, holds its pane's lock while any of its processes
+// Launcher runs an agent, holds its pane's lock while any of its processes
 // lives, and records how it ended. It takes the arguments after LauncherArg, and
 // returns an exit status.
 func Launcher(ctx context.Context, args []string, env proc.Env) int {
 	ctx, cancel := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer cancel()
-	if err := launch(ctx, args[slices.Index(args, LauncherArg)+1:], env); err != nil {
+	if err := launch(ctx, args, env); err != nil {
 		fmt.Fprintln(os.Stderr, "apnea launcher:", err)
 		return 1
 	}
@@ -40,22 +43,21 @@ func Launcher(ctx context.Context, args []string, env proc.Env) int {
 }
 
 func launch(ctx context.Context, args []string, env proc.Env) error {
-	if len(args) < 2 {
-		return errors.New("only apnea itself starts this command")
+	if len(args) != 1 && len(args) != 3 {
+		return errNotForUsers
 	}
 	dir, err := disk.Open(args[0])
 	if err != nil {
 		return err
 	}
-	f := file{dir, args[1]}
-	if len(args) > 2 {
-		return launchInPane(ctx, f, args[2], env)
+	if len(args) == 1 {
+		return serve(ctx, dir, env)
 	}
-	return launchHeadless(ctx, f, env)
+	return launchInPane(ctx, file{dir, args[1]}, args[2], env)
 }
 
-func launchHeadless(ctx context.Context, f file, env proc.Env) error {
-	const lockFD = 3
+func launchHeadless(ctx context.Context, f file, lock *disk.Lock, env proc.Env) error {
+	defer lock.Release()
 	r, err := f.read()
 	if err != nil {
 		return err
@@ -63,19 +65,17 @@ func launchHeadless(ctx context.Context, f file, env proc.Env) error {
 	if r.Launch == nil || r.Pid != 0 {
 		return errors.New("there is no agent to start")
 	}
-	// A daemon that the agent leaves behind must not keep the lock.
-	syscall.CloseOnExec(lockFD)
-	lock := &disk.Lock{File: os.NewFile(lockFD, f.name)}
-	defer lock.Release()
 	if err := f.add(record{Pid: os.Getpid()}); err != nil {
 		return err
 	}
+	readable, raw := &log{record: f, suffix: readableSuffix}, &log{record: f, suffix: rawSuffix}
+	defer readable.close()
+	defer raw.close()
 	c := r.Launch.Command
-	reader := harness.NewReader(c.Harness, &log{record: f, suffix: readableSuffix})
+	reader := harness.NewReader(c.Harness, readable)
 	stdout := reader.Stream()
 	stderr := stdout
 	if c.Harness != "" {
-		raw := &log{record: f, suffix: rawSuffix}
 		stdout, stderr = io.MultiWriter(raw, stdout), io.MultiWriter(raw, reader.Stream())
 	}
 	end := runAgent(ctx, proc.Cmd{

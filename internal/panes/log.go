@@ -49,6 +49,12 @@ func (l *log) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+func (l *log) close() {
+	if l.out != nil {
+		_ = l.out.Close()
+	}
+}
+
 // tail returns the end of the readable log.
 func (f file) tail() (string, error) {
 	const most = 16 << 10

@@ -22,6 +22,8 @@ type Host struct {
 	// Self is apnea's own executable, which is also the launcher.
 	Self string
 	Env  proc.Env
+	// Relay is for a caller that starts headless agents in turn. It may be nil.
+	Relay *Relay
 }
 
 // Launch describes the agent that a pane is for.

@@ -110,7 +110,7 @@ func TestALauncherWhoseDriverWasKilledStartsNothing(t *testing.T) {
 		saved, err := f.read()
 		require.NoError(r, err)
 		mux := saved.Place.backend(r.host).mux
-		require.NoError(r, mux.start(r.Context(), *saved.Place, append(r.host.launcher(f), filepath.Join(r.Root, "no-socket"))))
+		require.NoError(r, mux.start(r.Context(), *saved.Place, append(r.host.launcher(), f.name, filepath.Join(r.Root, "no-socket"))))
 		r.reach(p, Gone)
 		assert.False(r, r.host.Dir.Exists("ran"))
 	})

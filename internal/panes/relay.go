@@ -1,0 +1,130 @@
+package panes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"syscall"
+
+	"apnea/internal/disk"
+	"apnea/internal/proc"
+)
+
+// Relay keeps a headless launcher for the next agent, which saves starting one
+// for each turn. An agent's lock travels to it over a socket, so the lock is
+// held at every moment, whoever is killed. The launcher ends when the socket
+// has closed and its agent is over. The zero value is ready to use.
+type Relay struct {
+	line *net.UnixConn
+	last file
+}
+
+// Close lets the launcher go. An agent that is at work goes on.
+func (r *Relay) Close() {
+	if r.line != nil {
+		_ = r.line.Close()
+		r.line = nil
+	}
+}
+
+// pass has a launcher run the agent whose lock this is.
+func (r *Relay) pass(h Host, f file, lock *os.File) error {
+	if r.idle(f) && r.send(f, lock) == nil {
+		return nil
+	}
+	r.Close()
+	if err := r.start(h); err != nil {
+		return err
+	}
+	return r.send(f, lock)
+}
+
+// idle reports whether the launcher has seen its last agent out, and so is
+// neither at work nor on its way out.
+func (r *Relay) idle(next file) bool {
+	if r.line == nil || r.last.dir != next.dir {
+		return false
+	}
+	_, s, err := r.last.status()
+	return err == nil && s.Activity == Exited && !s.Stopped
+}
+
+func (r *Relay) send(f file, lock *os.File) error {
+	r.last = f
+	if _, _, err := r.line.WriteMsgUnix([]byte(f.name), syscall.UnixRights(int(lock.Fd())), nil); err != nil {
+		return fmt.Errorf("reach the launcher: %w", err)
+	}
+	return nil
+}
+
+func (r *Relay) start(h Host) error {
+	near, far, err := proc.SocketPair()
+	if err != nil {
+		return err
+	}
+	defer far.Close()
+	if r.line, err = connect(near); err != nil {
+		return err
+	}
+	launcher, err := proc.Start(proc.Cmd{Argv: h.launcher(), Env: h.Env, Stdin: far, Group: proc.Detached})
+	if err != nil {
+		r.Close()
+		return err
+	}
+	go func() { _ = launcher.Wait(context.Background()) }()
+	return nil
+}
+
+// connect takes over one end of a socket pair.
+func connect(end *os.File) (*net.UnixConn, error) {
+	defer end.Close()
+	conn, err := net.FileConn(end)
+	line, ok := conn.(*net.UnixConn)
+	if !ok {
+		return nil, errors.Join(errNotForUsers, err)
+	}
+	return line, nil
+}
+
+// serve is the launcher's side: it runs each agent that it is passed.
+func serve(ctx context.Context, dir *disk.Dir, env proc.Env) error {
+	line, err := connect(os.Stdin)
+	if err != nil {
+		return err
+	}
+	name, rights := make([]byte, 4<<10), make([]byte, syscall.CmsgSpace(4))
+	context.AfterFunc(ctx, func() { _ = line.CloseRead() })
+	for ctx.Err() == nil {
+		n, m, _, _, err := line.ReadMsgUnix(name, rights)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		f := file{dir, string(name[:n])}
+		lock, err := received(rights[:m], f.name)
+		if err != nil {
+			return err
+		}
+		if err := launchHeadless(ctx, f, &disk.Lock{File: lock}, env); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func received(rights []byte, name string) (*os.File, error) {
+	messages, err := syscall.ParseSocketControlMessage(rights)
+	if len(messages) != 1 {
+		return nil, errors.Join(errNotForUsers, err)
+	}
+	fds, err := syscall.ParseUnixRights(&messages[0])
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fds[0]), name), nil
+}
