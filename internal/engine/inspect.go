@@ -29,7 +29,11 @@ func (e *Engine) inspect(kind state.Kind, file string) document {
 	if err != nil {
 		return document{exists: true, problem: "it cannot be read as a plain file in that very place: " + err.Error()}
 	}
-	return parse(kind, text)
+	// A package is read at every step of its phase, and may be large.
+	if e.parsed[kind].text != text || text == "" {
+		e.parsed[kind] = parse(kind, text)
+	}
+	return e.parsed[kind]
 }
 
 func parse(kind state.Kind, text string) document {

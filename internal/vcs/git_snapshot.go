@@ -1,6 +1,7 @@
 package vcs
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -17,6 +18,7 @@ func (g *gitRepo) Snapshot(ctx context.Context, branch string) (snap Snapshot, e
 			return err
 		}
 		var odd oddities
+		var staged digest
 		err := together(
 			func() (err error) {
 				if odd, err = g.oddities(ctx); err != nil {
@@ -28,9 +30,12 @@ func (g *gitRepo) Snapshot(ctx context.Context, branch string) (snap Snapshot, e
 				snap.HeadTree, err = g.treeOf(ctx, snap.Head)
 				return err
 			},
-			func() (err error) { snap.Tree, err = g.addAll(ctx, s); return err },
+			func() (err error) { staged, err = g.addAll(ctx, s); return err },
 		)
 		if err != nil {
+			return err
+		}
+		if snap.Tree, err = g.writeOnce(staged, func() (string, error) { return g.writeTree(ctx, s, snap.HeadTree) }); err != nil {
 			return err
 		}
 		entries, err := g.compare(ctx, snap.HeadTree, snap.Tree)
@@ -47,25 +52,40 @@ func (g *gitRepo) Snapshot(ctx context.Context, branch string) (snap Snapshot, e
 	return snap, err
 }
 
-// addAll returns the tree that `git add -A` would stage. It always starts from
-// the user's index: an earlier snapshot's would keep files ignored since.
-func (g *gitRepo) addAll(ctx context.Context, s *scratch) (string, error) {
+// addAll runs `git add -A` on the scratch index, and returns its digest. It
+// always starts from the user's index: an earlier snapshot's would keep files
+// ignored since.
+func (g *gitRepo) addAll(ctx context.Context, s *scratch) (digest, error) {
 	if err := s.borrow(g.index()); err != nil {
-		return "", err
+		return digest{}, err
 	}
 	if _, err := g.git(ctx, s.onIndex(), "add", "--all", "--sparse", "--no-ignore-errors", "--no-warn-embedded-repo"); err != nil {
 		// git cannot add a repository that has no commit.
 		others, _ := g.others(ctx, call{})
-		if nested := refuseNested(folders(others)); nested != nil {
-			return "", nested
-		}
-		return "", err
+		return digest{}, cmp.Or(refuseNested(folders(others)), err)
 	}
 	data, err := os.ReadFile(s.index())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("read the scratch index: %w", err)
+		return digest{}, fmt.Errorf("read the scratch index: %w", err)
 	}
-	return g.writeOnce(sha256.Sum256(data), func() (string, error) { return g.line(ctx, s.onIndex(), "write-tree") })
+	return sha256.Sum256(data), nil
+}
+
+// writeTree writes the scratch index as a tree, and meanwhile finds out how that
+// differs from base.
+func (g *gitRepo) writeTree(ctx context.Context, s *scratch, base string) (tree string, err error) {
+	var entries []entry
+	err = together(
+		func() (err error) { tree, err = g.line(ctx, s.onIndex(), "write-tree"); return err },
+		func() (err error) {
+			entries, err = g.rawEntries(ctx, s.onIndex(), "diff-index", "-r", "--cached", "--ita-invisible-in-index", base)
+			return err
+		},
+	)
+	if err == nil {
+		g.diffs.put([2]string{base, tree}, entries)
+	}
+	return tree, err
 }
 
 // folders picks the nested repositories from a list of others.

@@ -46,18 +46,25 @@ func (o *objects) rawDiff(ctx context.Context, from, to, depth string) ([]entry,
 	if !isID(from) || !isID(to) {
 		return nil, ErrUnknownTree
 	}
-	out, err := o.git(ctx, o.noIndex(), "diff-tree", depth, "-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=none", from, to, "--")
+	entries, err := o.rawEntries(ctx, o.noIndex(), "diff-tree", depth, from, to)
+	if err != nil && (o.lacks(ctx, from) || o.lacks(ctx, to)) {
+		return nil, ErrUnknownTree
+	}
+	return entries, err
+}
+
+// rawEntries runs one of git's diff commands, and reads its raw format.
+func (o *objects) rawEntries(ctx context.Context, c call, command string, args ...string) ([]entry, error) {
+	flags := []string{command, "-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=none"}
+	out, err := o.git(ctx, c, slices.Concat(flags, args, []string{"--"})...)
 	if err != nil {
-		if o.lacks(ctx, from) || o.lacks(ctx, to) {
-			return nil, ErrUnknownTree
-		}
 		return nil, err
 	}
 	var entries []entry
 	for pair := range slices.Chunk(records(out), 2) {
 		f := strings.Fields(strings.TrimPrefix(pair[0], ":"))
 		if len(pair) != 2 || len(f) != 5 {
-			return nil, fmt.Errorf("read git diff-tree: unexpected %q", pair[0])
+			return nil, fmt.Errorf("read git %s: unexpected %q", command, pair[0])
 		}
 		entries = append(entries, entry{path: pair[1], from: version{f[0], f[2]}, to: version{f[1], f[3]}})
 	}
