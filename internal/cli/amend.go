@@ -11,6 +11,7 @@ import (
 	"apnea/internal/disk"
 	"apnea/internal/engine"
 	"apnea/internal/fault"
+	"apnea/internal/narrate"
 	"apnea/internal/ops"
 	"apnea/internal/proc"
 	"apnea/internal/reply"
@@ -54,11 +55,11 @@ func (a *app) edit(ctx context.Context, e *engine.Engine, req engine.AmendReques
 	if err != nil {
 		return none, err
 	}
-	if req.File, err = a.editCopy(ctx, noun(req.Kind), draft); err != nil {
+	if req.File, err = a.editCopy(ctx, narrate.Noun(req.Kind), draft); err != nil {
 		return none, err
 	}
 	if edited, err := disk.ReadFile(req.File); err == nil && string(edited) == draft {
-		return none, errors.Join(fault.New(fault.BadFile, "the %s was not edited, so nothing was changed", noun(req.Kind)), os.Remove(req.File))
+		return none, errors.Join(fault.New(fault.BadFile, "the %s was not edited, so nothing was changed", narrate.Noun(req.Kind)), os.Remove(req.File))
 	}
 	result, err := e.Amend(ctx, req)
 	if err != nil {

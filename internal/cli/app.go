@@ -33,7 +33,6 @@ type Process struct {
 // app is one invocation.
 type app struct {
 	Process
-	args []string
 	// The flags that every command takes.
 	json     bool
 	dir, run string
@@ -43,10 +42,10 @@ type app struct {
 
 // Main runs a command line, and returns the exit status.
 func Main(args []string, p Process) int {
-	if PromptLine(args, p) {
+	if answerPrompt(args, p) {
 		return reply.ExitDone
 	}
-	a := &app{Process: p, args: args}
+	a := &app{Process: p}
 	root := a.root()
 	root.SetArgs(args)
 	// Commands print their own failures, so what comes back is cobra's.

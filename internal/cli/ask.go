@@ -7,6 +7,7 @@ import (
 
 	"apnea/internal/engine"
 	"apnea/internal/fault"
+	"apnea/internal/narrate"
 	"apnea/internal/reply"
 	"apnea/internal/state"
 	"apnea/internal/text"
@@ -48,7 +49,7 @@ func (a *app) askAtPause(ctx context.Context, e *engine.Engine, pause *fault.Err
 	}
 	fmt.Fprintf(a.Stderr, "\n%s\n%s\n", text.Plain(shown), a.paint(a.Stderr, yellow, pause.Message))
 	for {
-		answer, ok := a.ask(ctx, fmt.Sprintf("[g]o on, [e]dit the %s, [r]eject or [s]top?", noun(kind)))
+		answer, ok := a.ask(ctx, fmt.Sprintf("[g]o on, [e]dit the %s, [r]eject or [s]top?", narrate.Noun(kind)))
 		var result engine.SteerResult
 		switch answer = strings.ToLower(answer); {
 		case !ok, answer == "s", answer == "stop":
@@ -70,5 +71,3 @@ func (a *app) askAtPause(ctx context.Context, e *engine.Engine, pause *fault.Err
 		a.fail(fault.From(err), reply.Guide{})
 	}
 }
-
-func noun(kind state.Kind) string { return strings.TrimPrefix(string(kind), "phase_") }

@@ -18,7 +18,7 @@ import (
 	"apnea/internal/reply"
 )
 
-func (a *app) ladderCommands() []*cobra.Command {
+func (a *app) ladderCommand() *cobra.Command {
 	root := parent(ops.Doc{
 		Use: "ladder", Short: "Find out which harness and model to trust with this repository",
 		Long: "Each harness and model, a climber, works up a list of test cases, the rungs, until a gate stops it.\n" +
@@ -35,7 +35,7 @@ apnea ladder run mine --enable --jobs 4 --max-cost 20`,
 		Long:    "`ladder run` starts this for each job, behind ladder.executor if the global configuration has one.",
 		Example: "apnea ladder exec <order.tar.gz >result.tar.gz",
 	}, job.Worker.Exec))
-	return []*cobra.Command{root}
+	return root
 }
 
 // ladderOp makes the command of an operation. An example is what follows

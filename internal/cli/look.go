@@ -12,15 +12,12 @@ import (
 
 	"apnea/internal/engine"
 	"apnea/internal/fault"
+	"apnea/internal/narrate"
 	"apnea/internal/ops"
 	"apnea/internal/reply"
 	"apnea/internal/state"
 	"apnea/internal/view"
 )
-
-func (a *app) lookCommands() []*cobra.Command {
-	return []*cobra.Command{a.watchCommand(), a.logCommand(), bind(a, ops.Show()), a.diffCommand(), a.reportCommand()}
-}
 
 // engineCommand is command for a body that needs an engine and is no operation.
 func engineCommand[Req any](a *app, doc ops.Doc, body func(context.Context, *engine.Engine, Req) (reply.Result, error)) *cobra.Command {
@@ -53,7 +50,7 @@ func (a *app) log(ctx context.Context, e *engine.Engine, follow bool) error {
 		for _, event := range events {
 			if a.json {
 				_ = json.NewEncoder(&out).Encode(event) // It was read from JSON.
-			} else if !engine.Routine(event) {
+			} else if !narrate.Routine(event) {
 				fmt.Fprintln(&out, paint.Event(event, time.DateTime))
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"apnea/internal/engine"
+	"apnea/internal/narrate"
 	"apnea/internal/reply"
 	"apnea/internal/state"
 	"apnea/internal/text"
@@ -30,7 +31,7 @@ func (a *app) showProgress(host *engine.Host) (end func()) {
 	if a.json {
 		return func() {}
 	}
-	say, describe, end := func(line string) { fmt.Fprintln(a.Stderr, line) }, engine.Describe, func() {}
+	say, describe, end := func(line string) { fmt.Fprintln(a.Stderr, line) }, narrate.Event, func() {}
 	// The frame has an engine of its own, since the driver's is not for sharing.
 	// It finds the run by its id, in whichever worktree that is.
 	var watched atomic.Pointer[engine.Host]
@@ -47,7 +48,7 @@ func (a *app) showProgress(host *engine.Host) (end func()) {
 		aimed := reader
 		aimed.Run = r.ID
 		watched.Store(&aimed)
-		if !engine.Routine(e) && e.Type != state.EventStopped {
+		if !narrate.Routine(e) && e.Type != state.EventStopped {
 			say(describe(e))
 		}
 	}

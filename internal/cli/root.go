@@ -33,14 +33,12 @@ func (a *app) root() *cobra.Command {
 	runs := bind(a, ops.Runs())
 	runs.AddCommand(bind(a, ops.Prune()))
 	group("run", "Unattended:", a.runCommand(), a.demoCommand(), runs)
-	group("look", "Look:", append([]*cobra.Command{a.statusCommand()}, a.lookCommands()...)...)
+	group("look", "Look:", a.statusCommand(), a.watchCommand(), a.logCommand(), bind(a, ops.Show()), a.diffCommand(), a.reportCommand())
 	group("steer", "Steer:", bind(a, ops.Note()), a.amendCommand(), bind(a, ops.Approve()), bind(a, ops.Reject()),
 		bind(a, ops.Grant()), bind(a, ops.Finish()), bind(a, ops.Stop()), a.abandonCommand())
 	group("step", "Step by step:", bind(a, ops.Start()), bind(a, ops.Dispatch()), bind(a, ops.Wait()),
 		bind(a, ops.Verify()), bind(a, ops.Commit()), bind(a, ops.Resume()))
-	root.AddCommand(a.shellCommands()...)
-	root.AddCommand(a.doctorCommands()...)
-	root.AddCommand(a.ladderCommands()...)
+	root.AddCommand(bind(a, ops.Setup()), bind(a, ops.Doctor()), bind(a, ops.PR()), a.mcpCommand(), a.manCommand(), a.ladderCommand())
 	a.addCompletions(root)
 	return root
 }

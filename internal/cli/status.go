@@ -35,9 +35,9 @@ func (a *app) statusCommand() *cobra.Command {
 	})
 }
 
-// PromptLine answers the exact command that a prompt runs, without the cost of
+// answerPrompt answers the exact command that a prompt runs, without the cost of
 // building the command tree. It reports whether args were that command.
-func PromptLine(args []string, p Process) bool {
+func answerPrompt(args []string, p Process) bool {
 	if len(args) != 2 || args[0] != "status" || args[1] != "--short" {
 		return false
 	}

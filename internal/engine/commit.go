@@ -106,7 +106,7 @@ func (tx *txn) approvedTree(req CommitRequest) (vcs.Snapshot, error) {
 		return s, err
 	}
 	tx.run.Observe(tx.stamp)
-	secrets, err := tx.secrets(s)
+	secrets, err := tx.secrets(tx.ctx, tx.run.Facts.Base, s)
 	if err != nil {
 		return s, err
 	}

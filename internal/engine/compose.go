@@ -91,7 +91,7 @@ func (tx *txn) cite(t *artifact.Task) {
 		t.Package, t.Result, t.Review, t.Reopened = r.Package, facts.Phase.Result, r.Review, facts.Phase.Reopened
 		if facts.Phase.Verified.Round == t.Round {
 			t.VerifyLog = facts.Phase.Verified.Log
-		} else if log := r.RoundFile(verifyLog); tx.store.Exists(log) {
+		} else if log := r.VerifyLog(); tx.store.Exists(log) {
 			t.VerifyLog = log
 		}
 	case state.KindPR:
@@ -131,7 +131,7 @@ func (tx *txn) lookAtTree(t *artifact.Task, h *state.Handover, s *vcs.Snapshot) 
 		return nil
 	}
 	var err error
-	if h.Secrets, err = tx.secrets(*s); err != nil {
+	if h.Secrets, err = tx.secrets(tx.ctx, r.Facts.Base, *s); err != nil {
 		return err
 	}
 	// The snapshot ends the hold on any file that the coder has committed.

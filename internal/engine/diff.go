@@ -41,7 +41,7 @@ func (e *Engine) Diff(ctx context.Context, req DiffRequest) (DiffResult, error) 
 		return DiffResult{}, err
 	}
 	r := saved.Run
-	open := r.Step != state.Finishing && r.Step != state.Done && e.stateFile == store.StateFile
+	open := !r.Step.PastPhases() && e.stateFile == store.StateFile
 	if phase == 0 && !req.All && open && r.Package != "" {
 		phase = int64(r.Phase)
 	}
@@ -84,7 +84,7 @@ func (e *Engine) uncommitted(ctx context.Context, r *state.Run) (s vcs.Snapshot,
 		r.Facts.Base = baseOf(s)
 	}
 	r.Observe(e.stamp)
-	secrets, err := (&txn{Engine: e, ctx: ctx, run: r}).secrets(s)
+	secrets, err := e.secrets(ctx, r.Facts.Base, s)
 	return s, slices.Concat(r.HeldAs(state.Dirty), r.HeldAs(state.Byproduct), secrets, r.Facts.Phase.Secrets), err
 }
 

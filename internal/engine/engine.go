@@ -55,7 +55,6 @@ type Engine struct {
 	repo    vcs.Repo
 	relay   panes.Relay
 	trusted bool
-	diffs   map[[2]string][]vcs.Change
 	parsed  map[state.Kind]document
 	// hookFailures is what the user's hooks left to report.
 	hookFailures []string
@@ -65,7 +64,7 @@ type Engine struct {
 
 // New makes an engine, and touches nothing yet.
 func New(host Host) *Engine {
-	return &Engine{host: host, stateFile: store.StateFile, diffs: map[[2]string][]vcs.Change{}, parsed: map[state.Kind]document{}}
+	return &Engine{host: host, stateFile: store.StateFile, parsed: map[state.Kind]document{}}
 }
 
 // Close releases what the engine has open.

@@ -31,12 +31,9 @@ type History struct {
 	Output string
 }
 
-// Peek returns the run, or nil, as cheaply as that can be done.
+// Peek returns the run, or nil. It starts no process and takes no lock.
 func (e *Engine) Peek() (*state.Run, error) {
-	if err := e.locate(); err != nil {
-		return nil, err
-	}
-	saved, err := e.store.Load(e.stateFile)
+	saved, err := e.load()
 	if saved == nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"apnea/internal/fault"
+	"apnea/internal/narrate"
 	"apnea/internal/reply"
 	"apnea/internal/state"
 )
@@ -39,9 +40,9 @@ func (e *Engine) Resume(ctx context.Context, req ResumeRequest) (ResumeResult, e
 		}
 		result.Recovered = []string{}
 		for _, event := range tx.events {
-			result.Recovered = append(result.Recovered, Describe(event))
+			result.Recovered = append(result.Recovered, narrate.Event(event))
 		}
-		result.Summary = tx.summary("%s is at %s", tx.run.Slug, position(tx.run, tx.cfg.Cap))
+		result.Summary = tx.summary("%s is at %s", tx.run.Slug, narrate.Position(tx.run, tx.cfg.Cap))
 		result.Lines = append(result.Lines, result.Recovered...)
 		result.State, result.Hint = tx.run.Wire(), result.Guide.Command
 		return result, nil

@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 	"time"
 
 	"apnea/internal/fault"
+	"apnea/internal/narrate"
 	"apnea/internal/reply"
 	"apnea/internal/state"
 	"apnea/internal/store"
@@ -145,7 +145,7 @@ func (d *driver) resume(ctx context.Context, given state.Options) error {
 func (e *Engine) finished(r *state.Run) RunResult {
 	result := RunResult{
 		Slug: r.Slug, Step: r.Step, Branch: Branch(r), Rounds: r.Rounds, Usage: r.Facts.Spent, PR: r.Slot(state.KindPR),
-		Commits: slices.DeleteFunc(append([]state.Commit{}, r.Facts.Commits...), func(c state.Commit) bool { return c.ID == "" }),
+		Commits: r.Made(),
 	}
 	result.Guide = e.guide(r)
 	result.Message = fmt.Sprintf("done: %s on %s", text.Count(len(result.Commits), "commit"), result.Branch)
@@ -156,14 +156,7 @@ func (e *Engine) finished(r *state.Run) RunResult {
 	for _, n := range r.Rounds {
 		rounds += n
 	}
-	spent := fmt.Sprintf("%s, %s of work", text.Count(rounds, "round"), (time.Duration(result.Usage.Millis) * time.Millisecond).Round(100*time.Millisecond))
-	if result.Usage.Tokens > 0 {
-		spent += fmt.Sprintf(", %d tokens", result.Usage.Tokens)
-	}
-	if result.Usage.Cost > 0 {
-		spent += fmt.Sprintf(", an estimated $%.2f", result.Usage.Cost)
-	}
-	result.Lines = append(result.Lines, "took: "+spent)
+	result.Lines = append(result.Lines, "took: "+text.Join(", ", text.Count(rounds, "round"), narrate.Spent(result.Usage)))
 	if result.LeftOut = r.HeldAs(state.Byproduct); len(result.LeftOut) > 0 {
 		result.Lines = append(result.Lines, "made by the checks, and left out: "+text.List(result.LeftOut))
 	}

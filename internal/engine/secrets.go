@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"io"
 	"os"
 	"path"
@@ -10,27 +11,27 @@ import (
 	"strings"
 	"syscall"
 
+	"apnea/internal/state"
 	"apnea/internal/text"
 	"apnea/internal/vcs"
 )
 
 // secrets lists the new files of the phase that look like credentials, those
 // in the coder's own commits included.
-func (tx *txn) secrets(s vcs.Snapshot) ([]string, error) {
-	base := tx.run.Facts.Base
-	changes, err := tx.changes(base.ID, s.Tree)
+func (e *Engine) secrets(ctx context.Context, base state.Tree, s vcs.Snapshot) ([]string, error) {
+	changes, err := e.vcs().Changes(ctx, base.ID, s.Tree)
 	if err != nil {
 		return nil, err
 	}
-	committed, err := tx.vcs().AddedBetween(tx.ctx, base.Head, s.Head)
+	committed, err := e.vcs().AddedBetween(ctx, base.Head, s.Head)
 	if err != nil {
 		return nil, err
 	}
 	secrets := slices.DeleteFunc(append(pathsOf(changes, true), committed...), func(file string) bool {
-		return !secretName(file) && !holdsPrivateKey(filepath.Join(tx.root, file))
+		return !secretName(file) && !holdsPrivateKey(filepath.Join(e.root, file))
 	})
 	// A commit keeps a key that the working copy no longer has.
-	keys, err := tx.vcs().AddedWith(tx.ctx, base.Head, s.Head, keyHeader)
+	keys, err := e.vcs().AddedWith(ctx, base.Head, s.Head, keyHeader)
 	secrets = append(secrets, keys...)
 	slices.Sort(secrets)
 	return slices.Compact(secrets), err

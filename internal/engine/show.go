@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -52,7 +51,7 @@ func (e *Engine) Show(_ context.Context, req ShowRequest) (ShowResult, error) {
 	var files []string
 	for _, file := range versions(saved.Run, req.What, int(phase), int(round)) {
 		if strings.HasSuffix(req.What, "review") {
-			files = append(files, Overruling(file))
+			files = append(files, state.Overruling(file))
 		}
 		files = append(files, file)
 	}
@@ -97,7 +96,7 @@ func versions(r *state.Run, what string, phase, round int) []string {
 		return files
 	}
 	for _, p := range downFrom(r.Phase, phase) {
-		rounds := downFrom(PhaseRounds(r, p), round)
+		rounds := downFrom(r.PhaseRounds(p), round)
 		if what == "package" && len(rounds) == 1 {
 			// A package holds until a later round replaces it.
 			rounds = downFrom(rounds[0], 0)
@@ -108,7 +107,7 @@ func versions(r *state.Run, what string, phase, round int) []string {
 	}
 	if what == "review" && phase == 0 {
 		code := len(files)
-		if plans(planReview); r.Step == state.Planning || r.Step == state.PlanReview {
+		if plans(planReview); r.Step.InPlan() {
 			files = slices.Concat(files[code:], files[:code])
 		}
 	}
@@ -124,22 +123,7 @@ func phaseFile(r *state.Run, what string, phase, round int) string {
 	case "review":
 		return r.Artifact(state.KindCodeReview, phase, round)
 	}
-	return VerifyLogOf(r, phase, round)
-}
-
-// PhaseRounds is how many rounds a phase has had, at least one.
-func PhaseRounds(r *state.Run, phase int) int {
-	then := *r
-	then.Phase = phase
-	return then.Round(state.KindCode)
-}
-
-// Overruling is the path of a person's decision that came after a review.
-func Overruling(review string) string { return strings.TrimSuffix(review, ".md") + ".person.md" }
-
-// VerifyLogOf is the path of a round's latest verify log.
-func VerifyLogOf(r *state.Run, phase, round int) string {
-	return path.Join(path.Dir(r.Artifact(state.KindCode, phase, round)), verifyLog)
+	return r.VerifyLogOf(phase, round)
 }
 
 // downFrom counts down from latest, or gives just the number asked for.

@@ -8,6 +8,7 @@ import (
 
 	"apnea/internal/config"
 	"apnea/internal/fault"
+	"apnea/internal/narrate"
 	"apnea/internal/reply"
 	"apnea/internal/state"
 	"apnea/internal/text"
@@ -60,7 +61,7 @@ func (e *Engine) Status(ctx context.Context, _ StatusRequest) (StatusResult, err
 	if r.Working() {
 		status.NotAccepted = e.inspect(r.Step.Kind(), r.Pending.Artifact).problem
 	}
-	summary := reply.Summary{Message: r.Slug + " is at " + position(r, cfg.Cap), Guide: e.guide(r), Lines: statusLines(r, status)}
+	summary := reply.Summary{Message: r.Slug + " is at " + narrate.Position(r, cfg.Cap), Guide: e.guide(r), Lines: statusLines(r, status)}
 	status.LegalTools, status.Dirty = append([]string{}, summary.Guide.Legal...), <-dirty
 	return StatusResult{Summary: summary, HasState: true, RunStatus: status}, nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"apnea/internal/artifact"
 	"apnea/internal/fault"
+	"apnea/internal/narrate"
 	"apnea/internal/panes"
 	"apnea/internal/reply"
 	"apnea/internal/state"
@@ -37,7 +38,7 @@ func (e *Engine) steer(ctx context.Context, name string, h Human, change func(*t
 		if err := tx.payPlan(); err != nil {
 			return SteerResult{}, err
 		}
-		note := Describe(event)
+		note := narrate.Event(event)
 		return SteerResult{Summary: tx.summary("%s", note), Step: tx.run.Step, Phase: tx.run.Phase, Artifact: event.Artifact, Note: note}, nil
 	})
 	if fault.Is(err, fault.Busy) {

@@ -58,21 +58,8 @@ func (tx *txn) committed(s vcs.Snapshot) ([]string, error) {
 	return append(added, pathsOf(changes, false)...), err
 }
 
-// changes compares two trees. Trees never change, so neither does the answer.
 func (tx *txn) changes(from, to string) ([]vcs.Change, error) {
-	changes, known := tx.diffs[[2]string{from, to}]
-	if known || from == to {
-		return changes, nil
-	}
-	changes, err := tx.vcs().Changes(tx.ctx, from, to)
-	if err != nil {
-		return nil, err
-	}
-	if len(tx.diffs) > 8 {
-		clear(tx.diffs)
-	}
-	tx.diffs[[2]string{from, to}] = changes
-	return changes, nil
+	return tx.vcs().Changes(tx.ctx, from, to)
 }
 
 func pathsOf(changes []vcs.Change, addedOnly bool) []string {

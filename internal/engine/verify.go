@@ -41,7 +41,7 @@ func (e *Engine) Verify(ctx context.Context, _ VerifyRequest) (VerifyResult, err
 		if err := tx.verifyNow(); err != nil {
 			return VerifyResult{}, err
 		}
-		log, made := tx.run.RoundFile(verifyLog), tx.leftOut()
+		log, made := tx.run.VerifyLog(), tx.leftOut()
 		summary := tx.summary("the checks of phase %d passed", tx.run.Phase)
 		summary.Lines = append(summary.Lines, "log: "+log)
 		if tx.refuseAgent(tx.run, "") != nil {
@@ -50,8 +50,6 @@ func (e *Engine) Verify(ctx context.Context, _ VerifyRequest) (VerifyResult, err
 		return VerifyResult{Summary: summary, Passed: true, Log: log, LeftOut: made}, nil
 	})
 }
-
-const verifyLog = "verify.log"
 
 func (tx *txn) verifyNow() error {
 	blocks, err := tx.checks()
@@ -129,7 +127,7 @@ type checked struct {
 }
 
 func (tx *txn) runChecks(blocks []string) (checked, error) {
-	ran := checked{Check: state.Check{Log: tx.run.RoundFile(verifyLog)}}
+	ran := checked{Check: state.Check{Log: tx.run.VerifyLog()}}
 	if _, err := tx.store.Clear(ran.Log); err != nil {
 		return ran, err
 	}

@@ -37,3 +37,13 @@ func Diff() Op[engine.DiffRequest, engine.DiffResult] {
 		Example: "apnea diff\napnea diff --phase 1\napnea diff --all | git apply --stat",
 	})
 }
+
+// Doctor is `apnea doctor`.
+func Doctor() Op[engine.DoctorRequest, engine.DoctorResult] {
+	return define((*engine.Engine).Doctor, Doc{
+		Use: "doctor", Short: "Check all that a run needs, and say how to mend what is missing",
+		Long: "It looks at the repository, git and jj, your identity, the configuration, each role's program,\n" +
+			"tmux, Herdr and the state. It calls no model, so it does not test a login.",
+		Example: "apnea doctor\napnea doctor --json",
+	})
+}

@@ -130,8 +130,11 @@ func (r *Run) followPlan() {
 }
 
 // coded reports whether the phase may have code.
-func (r *Run) coded() bool {
-	return r.Facts.Phase.Exposed || r.Facts.Phase.Result != "" || r.Review != "" || r.Step == CodeReview || r.Step == Committing
+func (r *Run) coded() bool { return r.Facts.Phase.Exposed || r.handedIn() }
+
+// handedIn reports whether the coder has finished a turn in this phase.
+func (r *Run) handedIn() bool {
+	return r.Facts.Phase.Result != "" || r.Review != "" || r.Step == CodeReview || r.Step == Committing
 }
 
 func (r *Run) skipToFinishing() {

@@ -33,7 +33,7 @@ func (r *Run) Amend(k Kind, note string) (Event, error) {
 // event names the file that must hold the text before the run is saved. Code
 // that is written already goes straight to its checks and review.
 func (r *Run) Supply(k Kind, res Result) (Event, error) {
-	coded := r.Facts.Phase.Result != "" || r.Review != "" || r.Step == CodeReview || r.Step == Committing
+	coded := r.handedIn()
 	if err := r.reopenFor(k); err != nil {
 		return Event{}, err
 	}
@@ -77,7 +77,7 @@ func (r *Run) reopenFor(k Kind) error {
 	if err := r.CanSteer(); err != nil {
 		return err
 	}
-	if k == KindPackage && (r.Step == Planning || r.Step == PlanReview || r.Step == Finishing) {
+	if k == KindPackage && (r.Step.InPlan() || r.Step == Finishing) {
 		return r.wrongStep("no phase is under way at the step " + string(r.Step) + "; amend the plan instead")
 	}
 	if r.Step == Finishing && !r.Facts.Skipped {

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"apnea/internal/fault"
@@ -123,7 +124,7 @@ func (r *Run) Intend(id, message string, last bool, anchor Anchor, omit []string
 	r.Commit = &Intent{
 		ID: id, Phase: r.Phase, Last: last, Anchor: anchor,
 		Message:   strings.TrimSpace(message) + "\n\n" + Trailer + ": " + id,
-		VerifyLog: cmp.Or(r.Facts.Phase.Verified.Log, r.RoundFile("verify.log")),
+		VerifyLog: cmp.Or(r.Facts.Phase.Verified.Log, r.VerifyLog()),
 	}
 	return r.event(EventCommitting)
 }
@@ -142,4 +143,9 @@ func (r *Run) Land(commit, message string, last bool, base Tree) Event {
 		r.Step, r.Phase = PhasePackaging, r.Phase+1
 	}
 	return e
+}
+
+// Made lists the finished phases that have a commit. It is never nil.
+func (r *Run) Made() []Commit {
+	return slices.DeleteFunc(append([]Commit{}, r.Facts.Commits...), func(c Commit) bool { return c.ID == "" })
 }

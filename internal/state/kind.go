@@ -22,6 +22,12 @@ const (
 	Done           Step = "done"
 )
 
+// InPlan reports whether the plan is being written or reviewed.
+func (s Step) InPlan() bool { return s == Planning || s == PlanReview }
+
+// PastPhases reports whether no phase is left to do.
+func (s Step) PastPhases() bool { return s == Finishing || s == Done }
+
 // Role is who does a turn.
 type Role string
 

@@ -2,13 +2,8 @@ package state
 
 import (
 	"cmp"
-	"path"
 	"strings"
 )
-
-// Folder is where apnea keeps everything, within a repository's root. Paths in
-// a run are relative to that root.
-const Folder = ".apnea"
 
 // Run is state.json together with the facts that its schema has no key for.
 // A transition either refuses and changes nothing, or returns the Event to
@@ -92,31 +87,28 @@ func (r *Run) Reviewed() (Tree, bool) {
 // Working reports whether a turn is under way.
 func (r *Run) Working() bool { return r.Pending != nil && r.Step.Kind() != "" }
 
-// Dir is the run's own folder.
-func (r *Run) Dir() string {
-	if r.ID == "" {
-		return Folder
-	}
-	return path.Join(Folder, "runs", r.ID)
-}
-
 // Key identifies the run to its agents and its side files.
 func (r *Run) Key() string { return cmp.Or(r.ID, "flat:"+r.Slug) }
 
 // Gate is the key under which a kind's rounds are counted in this phase.
-func (r *Run) Gate(k Kind) string {
+func (r *Run) Gate(k Kind) string { return gateOf(k, r.Phase) }
+
+func gateOf(k Kind, phase int) string {
 	switch k {
 	case KindPlan, KindPlanReview:
 		return PlanGate
 	case KindPR:
 		return ""
 	default:
-		return phaseName(r.Phase) + "/code_review"
+		return phaseName(phase) + "/code_review"
 	}
 }
 
 // Round is a kind's current round.
 func (r *Run) Round(k Kind) int { return max(1, r.Rounds[r.Gate(k)]) }
+
+// PhaseRounds is how many rounds a phase has had, at least one.
+func (r *Run) PhaseRounds(phase int) int { return max(1, r.Rounds[gateOf(KindCode, phase)]) }
 
 // Current is the kind whose rounds the present step belongs to.
 func (r *Run) Current() Kind {
@@ -129,22 +121,6 @@ func (r *Run) Current() Kind {
 		return r.Step.Kind()
 	}
 }
-
-// Artifact is the path of a kind's artifact in a given phase and round.
-func (r *Run) Artifact(k Kind, phase, round int) string {
-	return path.Join(r.Dir(), "artifacts", k.File(phase, round))
-}
-
-// Slot is the path of a kind's artifact in the current phase and round.
-func (r *Run) Slot(k Kind) string { return r.Artifact(k, r.Phase, r.Round(k)) }
-
-// PlanCopy is where the plan of a round is kept, since plan.md is rewritten.
-func (r *Run) PlanCopy(round int) string {
-	return strings.TrimSuffix(r.Artifact(KindPlanReview, 0, round), ".md") + ".plan.md"
-}
-
-// RoundFile is the path of another file of the phase, such as verify.log.
-func (r *Run) RoundFile(name string) string { return path.Join(path.Dir(r.Slot(KindCode)), name) }
 
 // Seed is what a new run starts from.
 type Seed struct {

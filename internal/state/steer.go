@@ -3,7 +3,6 @@ package state
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"apnea/internal/fault"
 )
@@ -78,7 +77,7 @@ func (r *Run) OpenGate() (kind Kind, file string, err error) {
 		return "", "", r.wrongStep("there is no plan or code to pass judgement on at the step " + string(r.Step))
 	}
 	if file = r.Slot(kind); r.Step != kind.Step() {
-		file = strings.TrimSuffix(file, ".md") + ".person.md"
+		file = Overruling(file)
 	}
 	return kind, file, nil
 }

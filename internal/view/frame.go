@@ -7,7 +7,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"apnea/internal/engine"
+	"apnea/internal/narrate"
 	"apnea/internal/state"
 	"apnea/internal/text"
 )
@@ -18,7 +18,7 @@ const twoColumns = 120
 // Frame draws the run in at most width by height cells. With history it fills
 // a screen; without, it takes only the rows that it needs, to sit under a log.
 func (p Paint) Frame(s Story, width, height int, history bool) []string {
-	rows := []string{spread(p.bold("apnea")+"  "+text.Line(s.Run.Slug, 80), engine.Spent(s.total()), width)}
+	rows := []string{spread(p.bold("apnea")+"  "+text.Line(s.Run.Slug, 80), narrate.Spent(s.total()), width)}
 	if history {
 		rows = append(rows, p.dim(text.Line(s.Run.Goal, max(width, 1))))
 	}
@@ -88,7 +88,7 @@ func (p Paint) details(s Story, width, height int) []string {
 		if e.Outcome == state.Failed {
 			lines = last(lines, share)
 		}
-		rows = append([]string{p.rule(p.tinted(toneOf(e), engine.Describe(e)), width)}, first(lines, share)...)
+		rows = append([]string{p.rule(p.tinted(toneOf(e), narrate.Event(e)), width)}, first(lines, share)...)
 	}
 	if room := height - len(rows) - 1; len(output) > 0 && room > 0 {
 		rows = append(append(rows, p.rule("Agent output", width)), last(output, room)...)
@@ -102,7 +102,7 @@ func (p Paint) history(s Story, width, height int) []string {
 		if len(rows) >= height-1 {
 			break
 		}
-		if !engine.Routine(e) {
+		if !narrate.Routine(e) {
 			rows = append(rows, p.Event(e, time.TimeOnly))
 		}
 	}

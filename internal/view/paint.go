@@ -6,7 +6,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"apnea/internal/engine"
+	"apnea/internal/narrate"
 	"apnea/internal/state"
 	"apnea/internal/text"
 )
@@ -39,7 +39,7 @@ func (p Paint) mark(t tone) string {
 
 // Event is a line of the log, with the time in the given layout.
 func (p Paint) Event(e state.Event, layout string) string {
-	return p.dim(time.UnixMilli(e.At).Format(layout)) + " " + p.tinted(toneOf(e), engine.Describe(e))
+	return p.dim(time.UnixMilli(e.At).Format(layout)) + " " + p.tinted(toneOf(e), narrate.Event(e))
 }
 
 // Patch makes a diff safe for a terminal, and colours it.

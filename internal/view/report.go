@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"apnea/internal/artifact"
-	"apnea/internal/engine"
+	"apnea/internal/narrate"
 	"apnea/internal/proc"
 	"apnea/internal/state"
 	"apnea/internal/text"
@@ -77,8 +77,8 @@ func Report(w io.Writer, s Story) error {
 			r.byFile[e.Artifact+e.Log] = e
 		}
 		spent[chapterOf(e)] = spent[chapterOf(e)].Plus(e.Usage)
-		if !engine.Routine(e) {
-			p.Log = append(p.Log, logRow{time.UnixMilli(e.At).Format(time.DateTime), engine.Describe(e), toneOf(e)})
+		if !narrate.Routine(e) {
+			p.Log = append(p.Log, logRow{time.UnixMilli(e.At).Format(time.DateTime), narrate.Event(e), toneOf(e)})
 		}
 	}
 	for i, st := range s.stages() {
@@ -88,11 +88,11 @@ func Report(w io.Writer, s Story) error {
 		}
 		switch {
 		case i == 0:
-			c.Items, c.Spent = r.plan(), engine.Spent(spent["plan"])
+			c.Items, c.Spent = r.plan(), narrate.Spent(spent["plan"])
 		case st.Phase == 0:
-			c.Items, c.Spent = r.description(), engine.Spent(spent["pr"])
+			c.Items, c.Spent = r.description(), narrate.Spent(spent["pr"])
 		default:
-			c.Items, c.Spent = r.phase(st), engine.Spent(spent[fmt.Sprint(st.Phase)])
+			c.Items, c.Spent = r.phase(st), narrate.Spent(spent[fmt.Sprint(st.Phase)])
 		}
 		p.Chapters = append(p.Chapters, c)
 	}
@@ -121,7 +121,7 @@ func (s Story) figures() []figure {
 	}
 	total := s.total()
 	figures := []figure{
-		counted(NewPrompt(s.Run).Commits, "commit"), counted(outcomes[state.ChangesRequired], "rejection"),
+		counted(len(s.Run.Made()), "commit"), counted(outcomes[state.ChangesRequired], "rejection"),
 		counted(outcomes[state.Failed], "failed check"),
 		{text.Span(time.Duration(total.Millis) * time.Millisecond), "on the clock"},
 	}
@@ -152,7 +152,7 @@ func (r reporter) plan() []round {
 
 func (r reporter) phase(st stage) []round {
 	var rounds []round
-	for n := 1; n <= min(engine.PhaseRounds(r.Run, st.Phase), mostAhead); n++ {
+	for n := 1; n <= min(r.Run.PhaseRounds(st.Phase), mostAhead); n++ {
 		of := func(k state.Kind) []paper { return r.paper(k, r.Run.Artifact(k, st.Phase, n)) }
 		rounds = addRound(rounds, n, slices.Concat(of(state.KindPackage), of(state.KindCode), r.checks(st.Phase, n), r.reviews(state.KindCodeReview, st.Phase, n)))
 	}
@@ -177,7 +177,7 @@ func addRound(rounds []round, n int, papers []paper) []round {
 
 func (r reporter) reviews(k state.Kind, phase, n int) []paper {
 	file := r.Run.Artifact(k, phase, n)
-	return append(r.paper(k, file), r.paper(k, engine.Overruling(file))...)
+	return append(r.paper(k, file), r.paper(k, state.Overruling(file))...)
 }
 
 // paper returns the artifact, or nothing if it was not written.
@@ -187,7 +187,7 @@ func (r reporter) paper(k state.Kind, file string) []paper {
 		return nil
 	}
 	e := r.byFile[file]
-	p := paper{Name: engine.Noun(k), Text: clip(artifact.Body(content)), Byline: text.Line(text.Join(", ", e.Agent, e.By, engine.Spent(e.Usage)), 200)}
+	p := paper{Name: narrate.Noun(k), Text: clip(artifact.Body(content)), Byline: text.Line(text.Join(", ", e.Agent, e.By, narrate.Spent(e.Usage)), 200)}
 	if k.IsReview() {
 		doc, _ := artifact.Parse(k, content)
 		p.Nits, p.Outcome, p.Tone = clip(doc.Nits), strings.ToLower(text.Spaced(doc.Verdict)), toneOf(state.Event{Outcome: state.Outcome(doc.Verdict)})
@@ -198,14 +198,14 @@ func (r reporter) paper(k state.Kind, file string) []paper {
 
 func (r reporter) checks(phase, n int) []paper {
 	var papers []paper
-	log := engine.VerifyLogOf(r.Run, phase, n)
+	log := r.Run.VerifyLogOf(phase, n)
 	for _, file := range r.Earlier(log) {
 		papers = append(papers, paper{Name: "checks", Byline: "earlier attempt", Text: clip(r.Read(file))})
 	}
 	if content := r.Read(log); content != "" {
 		e := r.byFile[log]
 		papers = append(papers, paper{
-			Name: "checks", Outcome: text.Line(string(e.Outcome), 20), Tone: toneOf(e), Open: toneOf(e) == bad, Byline: engine.Spent(e.Usage), Text: clip(content),
+			Name: "checks", Outcome: text.Line(string(e.Outcome), 20), Tone: toneOf(e), Open: toneOf(e) == bad, Byline: narrate.Spent(e.Usage), Text: clip(content),
 		})
 	}
 	return papers

@@ -24,7 +24,7 @@ type Prompt struct {
 // NewPrompt describes a run.
 func NewPrompt(r *state.Run) Prompt {
 	p := Prompt{
-		Slug: inert(r.Slug), Goal: inert(r.Goal), Step: string(r.Step), Phase: r.Phase, Round: r.Round(r.Current()),
+		Slug: inert(r.Slug), Goal: inert(r.Goal), Step: string(r.Step), Phase: r.Phase, Round: r.Round(r.Current()), Commits: len(r.Made()),
 		Stuck: r.Facts.Attempt.Ended != nil, Done: r.Step == state.Done, Tokens: r.Facts.Spent.Tokens, Cost: r.Facts.Spent.Cost,
 	}
 	if r.Counted() {
@@ -32,11 +32,6 @@ func NewPrompt(r *state.Run) Prompt {
 	}
 	if p.Working = r.Working() && !p.Stuck; p.Working {
 		p.Role, p.Agent = string(r.Step.Kind().Role()), inert(r.Facts.Attempt.Agent)
-	}
-	for _, commit := range r.Facts.Commits {
-		if commit.ID != "" {
-			p.Commits++
-		}
 	}
 	return p
 }

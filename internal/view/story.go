@@ -8,6 +8,7 @@ import (
 
 	"apnea/internal/artifact"
 	"apnea/internal/engine"
+	"apnea/internal/narrate"
 	"apnea/internal/state"
 	"apnea/internal/text"
 )
@@ -29,18 +30,12 @@ type stage struct {
 // mostAhead bounds the phases that are listed on a count's word alone.
 const mostAhead = 999
 
-func (s Story) planning() bool {
-	return s.Run.Step == state.Planning || s.Run.Step == state.PlanReview
-}
-
-func (s Story) pastPhases() bool { return s.Run.Step == state.Finishing || s.Run.Step == state.Done }
-
 func (s Story) stages() []stage {
 	r := s.Run
 	plan, pr := stage{Title: "Plan", Rounds: r.Round(state.KindPlan), Tone: good}, stage{Title: "PR description"}
 	last := r.Phase
 	switch {
-	case s.pastPhases():
+	case s.Run.Step.PastPhases():
 		if pr.Tone = active; r.Step == state.Done {
 			pr.Tone = good
 		}
@@ -50,7 +45,7 @@ func (s Story) stages() []stage {
 	case r.Counted():
 		last = max(last, *r.PhaseCount)
 	}
-	if s.planning() {
+	if s.Run.Step.InPlan() {
 		plan.Tone = active
 	}
 	stages := []stage{plan}
@@ -65,10 +60,10 @@ func (s Story) phase(n int, planned string) stage {
 	r := s.Run
 	p := stage{Phase: n, Title: planned}
 	switch {
-	case n < r.Phase, s.pastPhases():
-		p.Tone, p.Rounds = good, engine.PhaseRounds(r, n)
-	case n == r.Phase && !s.planning():
-		p.Tone, p.Rounds, p.Title = active, engine.PhaseRounds(r, n), cmp.Or(planned, r.Facts.Phase.Package.Title)
+	case n < r.Phase, s.Run.Step.PastPhases():
+		p.Tone, p.Rounds = good, r.PhaseRounds(n)
+	case n == r.Phase && !s.Run.Step.InPlan():
+		p.Tone, p.Rounds, p.Title = active, r.PhaseRounds(n), cmp.Or(planned, r.Facts.Phase.Package.Title)
 	}
 	if i := slices.IndexFunc(r.Facts.Commits, func(c state.Commit) bool { return c.Phase == n }); i >= 0 {
 		commit := r.Facts.Commits[i]
@@ -117,7 +112,7 @@ func (s Story) findings() (state.Event, string) {
 func (s Story) present() (headline, advice string, t tone) {
 	r := s.Run
 	if r.Step == state.Done {
-		return "done, with " + text.Count(NewPrompt(r).Commits, "commit"), "", good
+		return "done, with " + text.Count(len(r.Made()), "commit"), "", good
 	}
 	if s.Abandoned {
 		return "abandoned at " + text.Spaced(r.Step), "", bad
@@ -126,7 +121,7 @@ func (s Story) present() (headline, advice string, t tone) {
 	if s.Cap > 0 {
 		round += fmt.Sprintf(" of %d", r.Limit(r.Current(), s.Cap))
 	}
-	if s.pastPhases() {
+	if s.Run.Step.PastPhases() {
 		round = ""
 	}
 	headline = text.Join(" · ", text.Spaced(r.Step), round)
@@ -142,7 +137,7 @@ func (s Story) present() (headline, advice string, t tone) {
 	case s.Driven:
 		return headline, "", active
 	case n > 0 && s.Events[n-1].Type == state.EventStopped:
-		return headline, engine.Describe(s.Events[n-1]), bad
+		return headline, narrate.Event(s.Events[n-1]), bad
 	case end != nil:
 		return headline, text.Line(end.Message, 400), bad
 	}

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
-	"apnea/internal/engine"
+	"apnea/internal/narrate"
 	"apnea/internal/state"
 )
 
@@ -58,7 +58,7 @@ func (s Story) lanes() []lane {
 	for _, name := range []string{"planner", "coder", "checks", "reviewer", "commits"} {
 		l := lane{Name: name}
 		for _, st := range rows[name] {
-			l.Bars = append(l.Bars, bar{percent(st.from), percent(st.to - st.from), engine.Describe(st.e), toneOf(st.e)})
+			l.Bars = append(l.Bars, bar{percent(st.from), percent(st.to - st.from), narrate.Event(st.e), toneOf(st.e)})
 		}
 		lanes = append(lanes, l)
 	}

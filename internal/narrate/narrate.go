@@ -1,4 +1,6 @@
-package engine
+// Package narrate puts a run and its events into words, the same in replies,
+// progress lines and views. It is pure.
+package narrate
 
 import (
 	"cmp"
@@ -10,8 +12,8 @@ import (
 	"apnea/internal/text"
 )
 
-// position is where a run stands, such as "coding, phase 2 of 3, round 1 of 5".
-func position(r *state.Run, roundCap int) string {
+// Position is where a run stands, such as "coding, phase 2 of 3, round 1 of 5".
+func Position(r *state.Run, roundCap int) string {
 	parts, kind := []string{string(r.Step)}, r.Current()
 	if gate := r.Gate(kind); gate != "" {
 		phase := fmt.Sprintf("phase %d", r.Phase)
@@ -67,8 +69,8 @@ func place(e state.Event) string {
 	return fmt.Sprintf("phase %d round %d", e.Phase, e.Round)
 }
 
-// Describe tells an event in one plain line.
-func Describe(e state.Event) string {
+// Event tells an event in one plain line.
+func Event(e state.Event) string {
 	line := text.Join(": ", place(e), happening(e))
 	if e.By != "" {
 		line += " [by a " + e.By + "]"

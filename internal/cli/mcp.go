@@ -11,10 +11,6 @@ import (
 	"apnea/internal/reply"
 )
 
-func (a *app) shellCommands() []*cobra.Command {
-	return []*cobra.Command{bind(a, ops.Setup()), bind(a, ops.PR()), a.mcpCommand(), a.manCommand()}
-}
-
 func (a *app) mcpCommand() *cobra.Command {
 	return command(ops.Doc{
 		Use: "mcp", Short: "Serve the step-by-step commands as MCP tools, on standard input and output",

@@ -1,0 +1,45 @@
+package state
+
+import (
+	"path"
+	"strings"
+)
+
+// Folder is where apnea keeps everything, within a repository's root. Paths in
+// a run are relative to that root.
+const Folder = ".apnea"
+
+// Dir is the run's own folder.
+func (r *Run) Dir() string {
+	if r.ID == "" {
+		return Folder
+	}
+	return path.Join(Folder, "runs", r.ID)
+}
+
+// Artifact is the path of a kind's artifact in a given phase and round.
+func (r *Run) Artifact(k Kind, phase, round int) string {
+	return path.Join(r.Dir(), "artifacts", k.File(phase, round))
+}
+
+// Slot is the path of a kind's artifact in the current phase and round.
+func (r *Run) Slot(k Kind) string { return r.Artifact(k, r.Phase, r.Round(k)) }
+
+// PlanCopy is where the plan of a round is kept, since plan.md is rewritten.
+func (r *Run) PlanCopy(round int) string {
+	return strings.TrimSuffix(r.Artifact(KindPlanReview, 0, round), ".md") + ".plan.md"
+}
+
+// RoundFile is the path of another file of the phase, such as verify.log.
+func (r *Run) RoundFile(name string) string { return path.Join(path.Dir(r.Slot(KindCode)), name) }
+
+// VerifyLog is the path of this round's latest verify log.
+func (r *Run) VerifyLog() string { return r.VerifyLogOf(r.Phase, r.Round(KindCode)) }
+
+// VerifyLogOf is VerifyLog for a given phase and round.
+func (r *Run) VerifyLogOf(phase, round int) string {
+	return path.Join(path.Dir(r.Artifact(KindCode, phase, round)), "verify.log")
+}
+
+// Overruling is the path of a person's decision that came after a review.
+func Overruling(review string) string { return strings.TrimSuffix(review, ".md") + ".person.md" }
