@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path"
 	"slices"
 	"time"
@@ -22,7 +21,8 @@ func (tx *txn) compose(turn state.Turn, d dispatching) (artifact.Task, state.Han
 	task := artifact.Task{
 		Kind: turn.Kind, Root: tx.root, Brief: briefPath(r, turn.Kind.Role()), Write: turn.Artifact,
 		File: tx.taskPath(turn),
-		Goal: cmp.Or(r.Goal, r.Slug), Phase: r.Phase, Round: turn.Round, Verify: tx.verifyCommand(),
+		Goal: cmp.Or(r.Goal, r.Slug), Phase: r.Phase, Round: turn.Round,
+		Verify: text.Command(tx.host.Env.Shortest("apnea", tx.host.Self), "verify"),
 	}
 	if r.Counted() {
 		task.Phases = *r.PhaseCount
@@ -54,18 +54,6 @@ func (tx *txn) taskPath(turn state.Turn) string {
 			return file
 		}
 	}
-}
-
-// verifyCommand is how a coder calls this very apnea.
-func (tx *txn) verifyCommand() string {
-	if found, err := tx.host.Env.Find(tx.root, "apnea"); err == nil {
-		onPath, err1 := os.Stat(found)
-		self, err2 := os.Stat(tx.host.Self)
-		if err1 == nil && err2 == nil && os.SameFile(onPath, self) {
-			return "apnea verify"
-		}
-	}
-	return text.Command(tx.host.Self, "verify")
 }
 
 // cite names the earlier work that a task builds on or answers.

@@ -10,6 +10,7 @@ import (
 	"apnea/internal/reply"
 	"apnea/internal/state"
 	"apnea/internal/store"
+	"apnea/internal/vcs"
 )
 
 // Codes of refusals that any operation may give.
@@ -99,6 +100,9 @@ func (tx *txn) open(in entry) (err error) {
 		if err := tx.refuseAgent(tx.run, in.name); err != nil {
 			return err
 		}
+	}
+	if !vcs.Has(tx.root, tx.backend) {
+		return fault.New(vcs.NoRepository, "the run was started with %s, but %s has no .%[1]s any more; bring that back, or abandon the run", tx.backend, tx.root).Try("apnea abandon")
 	}
 	if _, err := tx.config(); err != nil {
 		return err

@@ -1,7 +1,6 @@
 package ladder
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -45,17 +44,9 @@ func (s *site) worker() ([]string, error) {
 		if _, err := s.Env.Find("/", executor[0]); err != nil {
 			return nil, fmt.Errorf("ladder.executor: %w", err)
 		}
-		if found, err := s.Env.Find("", "apnea"); err == nil && sameFile(found, self) {
-			self = "apnea"
-		}
+		self = s.Env.Shortest("apnea", self)
 	}
 	return slices.Concat(executor, []string{self, "ladder", "exec"}), nil
-}
-
-func sameFile(a, b string) bool {
-	first, err := os.Stat(a)
-	second, err2 := os.Stat(b)
-	return cmp.Or(err, err2) == nil && os.SameFile(first, second)
 }
 
 // errand has a worker do a job that costs no money, and waits for it. The

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -71,4 +72,16 @@ func (e Env) Find(dir, program string) (string, error) {
 		}
 	}
 	return "", &MissingError{Program: program}
+}
+
+// Shortest returns the name that a program goes by: name, if PATH leads from
+// that to the very file at path, and otherwise path.
+func (e Env) Shortest(name, path string) string {
+	found, err := e.Find("", name)
+	first, err1 := os.Stat(found)
+	second, err2 := os.Stat(path)
+	if cmp.Or(err, err1, err2) == nil && os.SameFile(first, second) {
+		return name
+	}
+	return path
 }

@@ -15,7 +15,7 @@ import (
 func Locate(dir string) (root string, backend state.Backend, err error) {
 	for at := dir; ; at = filepath.Dir(at) {
 		for _, backend := range []state.Backend{state.JJ, state.Git} {
-			if _, err := os.Lstat(filepath.Join(at, "."+string(backend))); err == nil {
+			if Has(at, backend) {
 				return at, backend, nil
 			}
 		}
@@ -24,6 +24,9 @@ func Locate(dir string) (root string, backend state.Backend, err error) {
 		}
 	}
 }
+
+// Has reports whether root is a checkout of this back end.
+func Has(root string, backend state.Backend) bool { return exists(root, "."+string(backend)) }
 
 // Open returns the repository at root. It starts no process and writes nothing.
 func Open(root string, backend state.Backend, env proc.Env) Repo {
