@@ -29,6 +29,10 @@ func (tx *txn) take(v *vigil, found document, status panes.Status) (WaitResult, 
 		if err := tx.store.Keep(r.PlanCopy(r.Round(kind)), found.text); err != nil {
 			return WaitResult{}, err
 		}
+	case kind == state.KindPR:
+		if err := tx.changedHistory(); err != nil {
+			return WaitResult{}, err
+		}
 	case kind == state.KindCode && r.Facts.Phase.Seen != "":
 		// A tree that cannot be recorded is refused at the next step.
 		if s, err := tx.snapshot(); err == nil {

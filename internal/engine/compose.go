@@ -96,7 +96,7 @@ func (tx *txn) openReview() string {
 
 // lookAtTree makes sure that the agent works on the run's branch, and gives a
 // reviewer its tree.
-func (tx *txn) lookAtTree(t *artifact.Task, h *state.Handover, s *vcs.Snapshot) error {
+func (tx *txn) lookAtTree(t *artifact.Task, h *state.Handover, s *vcs.Snapshot) (err error) {
 	r := tx.run
 	if t.Kind == state.KindCode || t.Kind == state.KindCodeReview {
 		if _, err := tx.checks(); err != nil && r.Package != "" {
@@ -106,7 +106,8 @@ func (tx *txn) lookAtTree(t *artifact.Task, h *state.Handover, s *vcs.Snapshot) 
 		t.Own, t.Made = r.HeldAs(state.Dirty), r.HeldAs(state.Byproduct)
 	}
 	if !t.Kind.IsReview() && r.Facts.Base.ID != "" {
-		return tx.vcs().OnBranch(tx.ctx, Branch(r))
+		h.Tree.Head, err = tx.requireBranch()
+		return err
 	}
 	if s == nil {
 		taken, err := tx.snapshot()
@@ -118,7 +119,6 @@ func (tx *txn) lookAtTree(t *artifact.Task, h *state.Handover, s *vcs.Snapshot) 
 	if h.Tree = treeOf(*s); t.Kind != state.KindCodeReview {
 		return nil
 	}
-	var err error
 	if h.Secrets, err = tx.secrets(tx.ctx, r.Facts.Base, *s); err != nil {
 		return err
 	}

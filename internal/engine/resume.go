@@ -12,7 +12,7 @@ import (
 
 // ResumeRequest asks for recovery.
 type ResumeRequest struct {
-	Confirm bool `json:"-" flag:"i-am-human" help:"confirm a state.json that the repository tracks"`
+	Confirm bool `json:"-" flag:"i-am-human" help:"confirm a state.json that the repository tracks, or a branch that you have rewritten"`
 }
 
 // ResumeResult is the run after recovery.

@@ -15,13 +15,17 @@ import (
 func treeOf(s vcs.Snapshot) state.Tree { return state.Tree{ID: s.Tree, Head: s.Head} }
 func baseOf(s vcs.Snapshot) state.Tree { return state.Tree{ID: s.HeadTree, Head: s.Head} }
 
-// snapshot records the working copy, which must be on the run's branch.
+// snapshot records the working copy, which must be on the run's branch, and
+// that on the phase's base.
 func (tx *txn) snapshot() (vcs.Snapshot, error) {
 	if err := tx.adoptBranch(); err != nil {
 		return vcs.Snapshot{}, err
 	}
 	s, err := tx.vcs().Snapshot(tx.ctx, Branch(tx.run))
 	if err != nil {
+		return s, err
+	}
+	if err := tx.requireHistory(s.Head); err != nil {
 		return s, err
 	}
 	if err := tx.adoptTree(s); err != nil {

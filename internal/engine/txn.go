@@ -43,7 +43,8 @@ type entry struct {
 	name string
 	// agents lets the run's own agents in.
 	agents bool
-	// confirm vouches for a state that the repository tracks.
+	// confirm vouches for a state that the repository tracks, and for a
+	// rewritten branch.
 	confirm bool
 	// patience replaces lockPatience. The driver always waits its turn.
 	patience time.Duration
@@ -115,6 +116,11 @@ func (tx *txn) open(in entry) (err error) {
 	}
 	if tx.run.Facts.Starting {
 		return tx.finishStart()
+	}
+	if in.confirm {
+		if err := tx.acceptHistory(); err != nil {
+			return err
+		}
 	}
 	if err := tx.payPlan(); err != nil {
 		return err

@@ -14,6 +14,8 @@ type Attempt struct {
 	// Notes and Note are the once-only texts that a redelivery repeats.
 	Notes []int  `json:"notes,omitempty"`
 	Note  string `json:"note,omitempty"`
+	// Head is the commit that the last turn began on. No review follows it.
+	Head string `json:"head,omitempty"`
 	// Corrections counts how often the agent was told to mend its artifact.
 	Corrections int     `json:"corrections,omitempty"`
 	Ended       *Ending `json:"ended,omitempty"`

@@ -123,7 +123,7 @@ func (r *Run) Intend(id, message string, last bool, anchor Anchor, omit []string
 	r.Rework, r.Facts.Phase.Omit = "", omit
 	r.Commit = &Intent{
 		ID: id, Phase: r.Phase, Last: last, Anchor: anchor,
-		Message:   strings.TrimSpace(message) + "\n\n" + Trailer + ": " + id,
+		Message:   strings.TrimSpace(message) + "\n\n" + TrailerLine(id),
 		VerifyLog: cmp.Or(r.Facts.Phase.Verified.Log, r.VerifyLog()),
 	}
 	return r.event(EventCommitting)
@@ -135,7 +135,9 @@ func (r *Run) Land(commit, message string, last bool, base Tree) Event {
 	e := r.event(EventCommitted)
 	e.Commit, e.Text = commit, Subject(message)
 	r.clearTurn()
-	r.Facts.Commits = append(r.Facts.Commits, Commit{Phase: r.Phase, ID: commit, Subject: e.Text, Base: r.Facts.Base.ID})
+	r.Facts.Commits = append(r.Facts.Commits, Commit{
+		Phase: r.Phase, ID: commit, Subject: e.Text, Transaction: cmp.Or(r.Commit, &Intent{}).ID, Base: r.Facts.Base.ID,
+	})
 	r.Step, r.Rework, r.Commit, r.Pinned, r.Package, r.Review = Finishing, "", nil, "", "", ""
 	r.Facts.Base, r.Facts.Phase, r.Facts.Cause, r.Facts.JustPlanned = base, PhaseFacts{}, Cause{}, false
 	r.release(func(_ string, h Hold) bool { return h.Why == Included })
@@ -148,4 +150,20 @@ func (r *Run) Land(commit, message string, last bool, base Tree) Event {
 // Made lists the finished phases that have a commit. It is never nil.
 func (r *Run) Made() []Commit {
 	return slices.DeleteFunc(append([]Commit{}, r.Facts.Commits...), func(c Commit) bool { return c.ID == "" })
+}
+
+// Rebase records a person's word that a rewritten branch is as it should be.
+// commits are what became of the run's.
+func (r *Run) Rebase(base Tree, commits []Commit) Event {
+	r.Facts.Base, r.Facts.Commits, r.Facts.Attempt.Head = base, commits, ""
+	next := base.ID
+	for i := range slices.Backward(commits) {
+		if commits[i].ID == "" {
+			commits[i].Base = next
+		}
+		next = commits[i].Base
+	}
+	e := r.event(EventAdopted)
+	e.Text, e.By = "the branch's commits are taken as they are", person
+	return e
 }

@@ -162,7 +162,7 @@ func decodeIntent(parent object, r *Run) *Intent {
 		o.refuse("phase_index", "is not the run's phase")
 	case c.Backend != r.VCS:
 		o.refuse("backend", "is not the run's vcs")
-	case !strings.Contains(c.Message, Trailer+": "+c.ID):
+	case !strings.Contains(c.Message, TrailerLine(c.ID)):
 		o.refuse("message", "lacks the "+Trailer+" line of its id")
 	}
 	return c

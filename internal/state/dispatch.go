@@ -103,7 +103,7 @@ type Handover struct {
 	Now         time.Time
 	Timeout     time.Duration
 	// Tree is the working copy that a reviewer is given, and Secrets the files
-	// that were kept out of its diff.
+	// that were kept out of its diff. Other roles need only Tree.Head.
 	Tree    Tree
 	Secrets []string
 	// Notes are the ids of the once-only notes in the task, and Note is the
@@ -117,6 +117,9 @@ type Handover struct {
 // Dispatch records an admitted turn.
 func (r *Run) Dispatch(t Turn, h Handover) Event {
 	attempt := Attempt{Task: h.Task, Agent: h.Agent, Mode: h.Mode, Notes: h.Notes, Note: h.Note}
+	if t.Kind == KindPR {
+		attempt.Head = h.Tree.Head
+	}
 	if h.Correction {
 		attempt.Corrections = r.Facts.Attempt.Corrections + 1
 	}

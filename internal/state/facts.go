@@ -80,11 +80,14 @@ type Verified struct {
 	Tree    string `json:"tree,omitempty"`
 }
 
-// Commit is a finished phase. ID is "" if it changed nothing.
+// Commit is a finished phase. ID is "" if it changed nothing, or if a person has
+// rewritten its commit away.
 type Commit struct {
 	Phase   int    `json:"phase"`
 	ID      string `json:"id,omitempty"`
 	Subject string `json:"subject"`
+	// Transaction is the id in the commit's trailer.
+	Transaction string `json:"transaction,omitempty"`
 	// Base is the tree on which the phase began.
 	Base string `json:"base_tree,omitempty"`
 }

@@ -70,3 +70,6 @@ const (
 
 // Modes lists every mode.
 func Modes() []Mode { return []Mode{Headless, Herdr, Tmux, Manual} }
+
+// TrailerLine is the last line of a transaction's commit message.
+func TrailerLine(id string) string { return Trailer + ": " + id }

@@ -66,7 +66,7 @@ func underApnea(list, rename string) ([]string, error) {
 
 func (g *gitRepo) Enter(ctx context.Context, branch string) error {
 	return g.withScratch(ctx, func(s *scratch) error {
-		ref, _, err := g.head(ctx)
+		ref, _, err := g.checkedOut(ctx)
 		if err != nil || ref == heads+branch {
 			return err
 		}
@@ -85,9 +85,9 @@ func (g *gitRepo) Enter(ctx context.Context, branch string) error {
 	})
 }
 
-// head returns the ref that is checked out, "" if none is, and its commit, "" if
+// checkedOut returns the ref that is checked out, "" if none is, and its commit, "" if
 // it has none yet.
-func (g *gitRepo) head(ctx context.Context) (ref, commit string, err error) {
+func (g *gitRepo) checkedOut(ctx context.Context) (ref, commit string, err error) {
 	line := readLine(filepath.Join(g.dir, "HEAD"))
 	if isID(line) {
 		return "", line, nil
@@ -123,13 +123,12 @@ func (g *gitRepo) tip(ctx context.Context, ref string) (string, error) {
 	return id, err
 }
 
-// onBranch refuses an unfinished operation and, unless branch is "", any other
-// branch. It returns the commit that is checked out.
-func (g *gitRepo) onBranch(ctx context.Context, branch string) (string, error) {
+// Head refuses an unfinished operation and, unless branch is "", any other branch.
+func (g *gitRepo) Head(ctx context.Context, branch string) (string, error) {
 	if err := refuseUnderway(g.dir); err != nil {
 		return "", err
 	}
-	ref, commit, err := g.head(ctx)
+	ref, commit, err := g.checkedOut(ctx)
 	if err != nil || branch == "" || ref == heads+branch {
 		return commit, err
 	}
@@ -162,7 +161,7 @@ func (g *gitRepo) Untracked(ctx context.Context) ([]string, error) { return g.ot
 func (g *gitRepo) UntrackState(context.Context) error { return nil }
 
 func (g *gitRepo) Remote(ctx context.Context) (Remote, error) {
-	ref, _, err := g.head(ctx)
+	ref, _, err := g.checkedOut(ctx)
 	if err != nil {
 		return Remote{}, err
 	}
@@ -176,11 +175,6 @@ func (g *gitRepo) Remote(ctx context.Context) (Remote, error) {
 
 func (g *gitRepo) Push(ctx context.Context, remote, branch string) error {
 	return g.push(ctx, remote, branch, "--set-upstream")
-}
-
-func (g *gitRepo) OnBranch(ctx context.Context, branch string) error {
-	_, err := g.onBranch(ctx, branch)
-	return err
 }
 
 func (g *gitRepo) Dirty(ctx context.Context) (bool, error) {

@@ -12,8 +12,6 @@ import (
 	"apnea/internal/state"
 )
 
-func trailerOf(intent state.Intent) string { return state.Trailer + ": " + intent.ID }
-
 func (g *gitRepo) Complete(ctx context.Context, intent state.Intent, _ string, _ []string) (landed Landed, err error) {
 	err = g.withScratch(ctx, func(s *scratch) error {
 		tip, err := g.tip(ctx, intent.Branch)
@@ -43,7 +41,7 @@ func parentOf(intent state.Intent) string {
 
 // commit makes the commit. The branch moves only if it is still at the parent.
 func (g *gitRepo) commit(ctx context.Context, s *scratch, intent state.Intent) (Landed, error) {
-	if _, err := g.onBranch(ctx, strings.TrimPrefix(intent.Branch, heads)); err != nil {
+	if _, err := g.Head(ctx, strings.TrimPrefix(intent.Branch, heads)); err != nil {
 		return Landed{}, err
 	}
 	entries, err := g.committed(ctx, intent)
@@ -103,26 +101,20 @@ func (g *gitRepo) recognise(ctx context.Context, s *scratch, intent state.Intent
 	if err := refuseUnderway(g.dir); err != nil {
 		return Landed{}, err
 	}
-	_, head, err := g.head(ctx)
+	_, head, err := g.checkedOut(ctx)
 	if err != nil {
 		return Landed{}, err
 	}
-	args := []string{"rev-list", "--ignore-missing", "--no-commit-header", "--format=%H %T %P", "--topo-order", "--reverse", "--fixed-strings", "--grep=" + trailerOf(intent), "^" + intent.Parent}
-	args = append(args, strings.Fields(tip+" "+head)...)
-	out, err := g.git(ctx, call{}, append(args, "--")...)
-	if err != nil {
+	found, err := g.withTrailer(ctx, intent.Parent, tip+"+"+head, intent.ID)
+	switch {
+	case err != nil:
 		return Landed{}, err
-	}
-	first, _, _ := strings.Cut(out, "\n")
-	ids := strings.Fields(first)
-	if len(ids) < 2 {
+	case found.Commit == "":
 		return Landed{}, ErrAbsent
+	case found.Commit != head || found.Tree != intent.Tree || found.parents != parentOf(intent):
+		return found.Landed, nil
 	}
-	landed := Landed{Commit: ids[0], Tree: ids[1]}
-	if landed.Commit != head || landed.Tree != intent.Tree || strings.Join(ids[2:], " ") != parentOf(intent) {
-		return landed, nil
-	}
-	return landed, g.catchUpIndex(ctx, s, intent)
+	return found.Landed, g.catchUpIndex(ctx, s, intent)
 }
 
 // catchUpIndex updates the index after a crash, but keeps what was staged since:

@@ -14,7 +14,7 @@ import (
 
 func (g *gitRepo) Snapshot(ctx context.Context, branch string) (snap Snapshot, err error) {
 	err = g.withScratch(ctx, func(s *scratch) error {
-		if snap.Head, err = g.onBranch(ctx, branch); err != nil {
+		if snap.Head, err = g.Head(ctx, branch); err != nil {
 			return err
 		}
 		var odd oddities

@@ -15,11 +15,11 @@ import (
 type jjRepo struct {
 	*objects
 
-	files         memo[string, map[string]string]
-	flushed, onIt memo[string, bool]
-	// seen holds recent working-copy commits by id, and prepared by anchor.
-	seen     memo[string, revision]
-	prepared memo[state.Anchor, revision]
+	files   memo[string, map[string]string]
+	flushed memo[string, bool]
+	// Recent working-copy commits: seen by id, onIt by moment, prepared by anchor.
+	seen, onIt memo[string, revision]
+	prepared   memo[state.Anchor, revision]
 }
 
 func (j *jjRepo) Backend() state.Backend { return state.JJ }
@@ -146,12 +146,14 @@ func (j *jjRepo) Push(ctx context.Context, remote, branch string) error {
 	return run("bookmark", "track", "--remote=exact:"+quote(remote), "--", "exact:"+quote(branch))
 }
 
-// OnBranch asks jj only if something has happened since @ was last seen there.
-func (j *jjRepo) OnBranch(ctx context.Context, branch string) error {
-	if _, ok := j.onIt.peek(j.moment(branch)); ok {
-		return nil
+// Head asks jj only if something has happened since @ was last seen.
+func (j *jjRepo) Head(ctx context.Context, branch string) (string, error) {
+	working, known := j.onIt.peek(j.moment(branch))
+	if known {
+		return working.head(), nil
 	}
-	return j.withScratch(ctx, func(s *scratch) error { _, err := j.onBranch(ctx, s, branch); return err })
+	err := j.withScratch(ctx, func(s *scratch) (err error) { working, err = j.onBranch(ctx, s, branch); return err })
+	return working.head(), err
 }
 
 // onBranch snapshots, and refuses an @ that has left the branch.
@@ -163,7 +165,7 @@ func (j *jjRepo) onBranch(ctx context.Context, s *scratch, branch string) (revis
 	if at.astray() {
 		return revision{}, j.refuseAstray(ctx, branch)
 	}
-	j.onIt.put(j.moment(branch), true)
+	j.onIt.put(j.moment(branch), at.working)
 	return at.working, nil
 }
 

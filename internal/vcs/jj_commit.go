@@ -120,7 +120,7 @@ func (t *transaction) land(ctx context.Context) (revision, position, error) {
 		_ = t.split(ctx, working)
 	}
 	// The change id finds it without reading every description in the history.
-	for _, among := range []string{"change_id(" + quote(t.intent.Change) + ")", "description(substring:" + quote(trailerOf(t.intent)) + ")"} {
+	for _, among := range []string{"change_id(" + quote(t.intent.Change) + ")", "description(substring:" + quote(state.TrailerLine(t.intent.ID)) + ")"} {
 		at, err := t.look(ctx, t.scratch, t.branch, "::(@ | "+bookmark(t.branch)+") & "+among)
 		if err != nil {
 			return revision{}, at, err
@@ -138,7 +138,7 @@ func (t *transaction) land(ctx context.Context) (revision, position, error) {
 // made reports whether r is the finished commit. The TypeScript apnea describes
 // @ first, which only its fingerprint can vouch for.
 func (t *transaction) made(r revision) bool {
-	return !r.working && strings.Contains(r.description, trailerOf(t.intent))
+	return !r.working && strings.Contains(r.description, state.TrailerLine(t.intent.ID))
 }
 
 // absent tells a change that is gone from one that @ has merely left.

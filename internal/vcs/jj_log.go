@@ -89,4 +89,6 @@ func symbol(name string) string {
 	return quote(name)
 }
 
+func (r revision) head() string { return strings.Join(r.parents, "+") }
+
 func (r revision) ourOwn() bool { return strings.Contains(r.description, "\n"+state.Trailer+": ") }

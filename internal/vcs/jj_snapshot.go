@@ -38,7 +38,7 @@ func (j *jjRepo) Snapshot(ctx context.Context, branch string) (snap Snapshot, er
 
 // record turns @ into a snapshot whose objects are durable.
 func (j *jjRepo) record(ctx context.Context, s *scratch, working revision, present []string) (Snapshot, error) {
-	snap := Snapshot{Head: strings.Join(working.parents, "+"), Working: working.id}
+	snap := Snapshot{Head: working.head(), Working: working.id}
 	base, tree, err := j.treesOf(ctx, s, working)
 	if err != nil {
 		return snap, err

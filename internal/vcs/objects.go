@@ -28,6 +28,7 @@ type objects struct {
 	trees   memo[string, string]
 	diffs   memo[[2]string, []entry]
 	written memo[digest, string]
+	descent memo[[2]string, bool]
 }
 
 // noIndex keeps a command that needs no index from reading a large one.
@@ -115,19 +116,13 @@ func (o *objects) added(ctx context.Context, base, head string, filter ...string
 	if base == head || head == "" {
 		return nil, nil
 	}
-	args := append([]string{"rev-list", "--ignore-missing"}, strings.Split(head, "+")...)
-	for id := range strings.SplitSeq(base, "+") {
-		if isID(id) {
-			args = append(args, "^"+id)
-		}
-	}
-	commits, err := o.git(ctx, call{}, append(args, "--")...)
+	commits, err := o.between(ctx, base, head)
 	if err != nil {
 		return nil, err
 	}
 	c := o.noIndex()
 	c.stdin = strings.NewReader(commits)
-	args = []string{"diff-tree", "--stdin", "-r", "-z", "-c", "--root", "--no-commit-id", "--no-renames", "--name-only", "--diff-filter=A"}
+	args := []string{"diff-tree", "--stdin", "-r", "-z", "-c", "--root", "--no-commit-id", "--no-renames", "--name-only", "--diff-filter=A"}
 	out, err := o.git(ctx, c, append(args, filter...)...)
 	paths := slices.DeleteFunc(records(out), ours)
 	slices.Sort(paths)

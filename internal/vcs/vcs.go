@@ -86,8 +86,8 @@ type Repo interface {
 	// Enter puts the working copy on the branch, making it at the present
 	// commit if it is missing. It can be repeated.
 	Enter(ctx context.Context, branch string) error
-	// OnBranch is Snapshot's refusal of another branch, and costs less.
-	OnBranch(ctx context.Context, branch string) error
+	// Head is Snapshot's Head and its refusal of another branch, and costs less.
+	Head(ctx context.Context, branch string) (string, error)
 	// Dirty reports whether the working copy differs from Head outside .apnea.
 	// It takes no lock, and writes nothing to the repository.
 	Dirty(ctx context.Context) (bool, error)
@@ -109,6 +109,14 @@ type Repo interface {
 	// AddedWith is AddedBetween for files that came with a line that matches an
 	// extended regular expression.
 	AddedWith(ctx context.Context, base, head, pattern string) ([]string, error)
+	// Descends reports whether base is head, or in its history.
+	Descends(ctx context.Context, base, head string) (bool, error)
+	// Successor returns what became of a phase's commit when base was rewritten
+	// into head. Its ID is "" if nothing did.
+	Successor(ctx context.Context, base, head string, c state.Commit) (state.Commit, error)
+	// WayBack is a shell line that puts the branch back on base and changes no
+	// file, or "" if base is lost.
+	WayBack(ctx context.Context, branch, base string) string
 	// Diff writes a patch between two trees, without .apnea and omit.
 	Diff(ctx context.Context, w io.Writer, from, to string, omit []string) error
 

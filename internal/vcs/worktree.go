@@ -19,7 +19,7 @@ func (g *gitRepo) AddWorktree(ctx context.Context, dir, branch string) error {
 		if exists(dir, ".git") {
 			return g.requireWorktree(dir)
 		}
-		_, head, err := g.head(ctx)
+		_, head, err := g.checkedOut(ctx)
 		if err != nil {
 			return err
 		}
@@ -40,7 +40,7 @@ func (g *gitRepo) Unsaved(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	ref, head, err := g.head(ctx)
+	ref, head, err := g.checkedOut(ctx)
 	if err != nil || ref != "" {
 		return paths, err
 	}

@@ -67,7 +67,7 @@ func (s Story) phase(n int, planned string) stage {
 	}
 	if i := slices.IndexFunc(r.Facts.Commits, func(c state.Commit) bool { return c.Phase == n }); i >= 0 {
 		commit := r.Facts.Commits[i]
-		p.Commit, p.Subject = cmp.Or(text.Plain(fmt.Sprintf("%.12s", commit.ID)), "no change"), text.Line(commit.Subject, 200)
+		p.Commit, p.Subject = cmp.Or(text.Plain(fmt.Sprintf("%.12s", commit.ID)), "no commit"), text.Line(commit.Subject, 200)
 		p.Title = cmp.Or(p.Title, p.Subject)
 	}
 	p.Title = text.Line(text.Join(": ", fmt.Sprintf("Phase %d", n), p.Title), 200)
