@@ -77,7 +77,8 @@ func (t Task) committed() []string {
 	var l lines
 	for _, c := range t.Commits {
 		l.when(c.ID != "", "Phase %d, %.12s: %s", c.Phase, c.ID, c.Subject)
-		l.when(c.ID == "", "Phase %d needed no commit of its own", c.Phase)
+		l.when(c.Kept, "Phase %d, in commits that the coder made itself: %s", c.Phase, c.Subject)
+		l.when(c.ID == "" && !c.Kept, "Phase %d needed no commit of its own", c.Phase)
 	}
 	return l.list()
 }

@@ -253,7 +253,7 @@ func TestCaseCoderCommits(t *testing.T) {
 		r.approved()
 		_, diffs := r.reviewTask()
 		require.Contains(r, diffs, "+early line")
-		r.ok("run")
+		require.Contains(r, r.ok("run").raw, "beside those that the coder made itself")
 		log := r.log()
 		require.Len(r, log, 4)
 		require.Equal(r, log[2].Hash, r.only().Hash)

@@ -19,6 +19,11 @@ func (d *driver) halt(ctx context.Context, cause error) error {
 	if cause == nil {
 		return nil
 	}
+	if !d.store.Exists(d.stateFile) {
+		d.relay.Stop()
+		return fault.New(state.NoRun, "%s was deleted while the run was under way, as `git clean -x` and `git stash --all` do; "+
+			"its commits are on its branch; bring the folder back, or start a new run from here", d.store.Abs(state.Folder))
+	}
 	if ctx.Err() != nil {
 		ctx = context.WithoutCancel(ctx)
 		if err := d.endAgent(ctx); err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -149,6 +150,9 @@ func (e *Engine) finished(r *state.Run) RunResult {
 	}
 	result.Guide = e.guide(r)
 	result.Message = fmt.Sprintf("done: %s on %s", text.Count(len(result.Commits), "commit"), result.Branch)
+	if slices.ContainsFunc(r.Facts.Commits, func(c state.Commit) bool { return c.Kept }) {
+		result.Message += ", beside those that the coder made itself"
+	}
 	for _, c := range result.Commits {
 		result.Lines = append(result.Lines, fmt.Sprintf("  %.12s %s", c.ID, c.Subject))
 	}
@@ -156,7 +160,11 @@ func (e *Engine) finished(r *state.Run) RunResult {
 	for _, n := range r.Rounds {
 		rounds += n
 	}
-	result.Lines = append(result.Lines, "took: "+text.Join(", ", text.Count(rounds, "round"), narrate.Spent(result.Usage)))
+	took := "took: " + text.Join(", ", text.Count(rounds, "round"), narrate.Spent(result.Usage))
+	if result.Usage.Cost > 0 {
+		took += " (an estimate)"
+	}
+	result.Lines = append(result.Lines, took)
 	if result.LeftOut = r.HeldAs(state.Byproduct); len(result.LeftOut) > 0 {
 		result.Lines = append(result.Lines, "made by the checks, and left out: "+text.List(result.LeftOut))
 	}

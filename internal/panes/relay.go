@@ -18,8 +18,9 @@ import (
 // held at every moment, whoever is killed. The launcher ends when the socket
 // has closed and its agent is over. The zero value is ready to use.
 type Relay struct {
-	line *net.UnixConn
-	last file
+	line     *net.UnixConn
+	launcher *proc.Process
+	last     file
 }
 
 // Close lets the launcher go. An agent that is at work goes on.
@@ -28,6 +29,15 @@ func (r *Relay) Close() {
 		_ = r.line.Close()
 		r.line = nil
 	}
+}
+
+// Stop ends the launcher and its agent, and does not wait for that. It is for
+// when the agent's record is lost, which a back end's Close needs.
+func (r *Relay) Stop() {
+	if r.line != nil {
+		r.launcher.Terminate()
+	}
+	r.Close()
 }
 
 // pass has a launcher run the agent whose lock this is.
@@ -74,6 +84,7 @@ func (r *Relay) start(h Host) error {
 		r.Close()
 		return err
 	}
+	r.launcher = launcher
 	go func() { _ = launcher.Wait(context.Background()) }()
 	return nil
 }

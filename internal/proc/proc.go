@@ -144,6 +144,9 @@ func Start(c Cmd) (*Process, error) {
 // Pid is the command's process id.
 func (p *Process) Pid() int { return p.cmd.Process.Pid }
 
+// Terminate sends TERM to the command alone, if it still runs.
+func (p *Process) Terminate() { _ = p.cmd.Process.Signal(syscall.SIGTERM) }
+
 // Wait waits for the command, and ends it at its deadline or when ctx is done.
 // It returns nil, an *ExitError, or the context's error.
 func (p *Process) Wait(ctx context.Context) error {

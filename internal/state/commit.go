@@ -137,6 +137,7 @@ func (r *Run) Land(commit, message string, last bool, base Tree) Event {
 	r.clearTurn()
 	r.Facts.Commits = append(r.Facts.Commits, Commit{
 		Phase: r.Phase, ID: commit, Subject: e.Text, Transaction: cmp.Or(r.Commit, &Intent{}).ID, Base: r.Facts.Base.ID,
+		Kept: commit == "" && base.Head != r.Facts.Base.Head,
 	})
 	r.Step, r.Rework, r.Commit, r.Pinned, r.Package, r.Review = Finishing, "", nil, "", "", ""
 	r.Facts.Base, r.Facts.Phase, r.Facts.Cause, r.Facts.JustPlanned = base, PhaseFacts{}, Cause{}, false

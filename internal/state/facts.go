@@ -86,6 +86,8 @@ type Commit struct {
 	Phase   int    `json:"phase"`
 	ID      string `json:"id,omitempty"`
 	Subject string `json:"subject"`
+	// Kept says that it needed no commit because its work was committed already.
+	Kept bool `json:"kept,omitempty"`
 	// Transaction is the id in the commit's trailer.
 	Transaction string `json:"transaction,omitempty"`
 	// Base is the tree on which the phase began.
