@@ -98,7 +98,7 @@ func (tx *txn) commit(req CommitRequest) (CommitResult, error) {
 // approvedTree returns the working copy if it is the reviewed one, passes its
 // checks, and holds no file that needs a decision.
 func (tx *txn) approvedTree(req CommitRequest) (vcs.Snapshot, error) {
-	if _, err := tx.checks(); err != nil {
+	if _, err := tx.pinnedPackage(); err != nil {
 		return vcs.Snapshot{}, err
 	}
 	s, err := tx.snapshot()

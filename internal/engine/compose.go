@@ -99,7 +99,7 @@ func (tx *txn) openReview() string {
 func (tx *txn) lookAtTree(t *artifact.Task, h *state.Handover, s *vcs.Snapshot) (err error) {
 	r := tx.run
 	if t.Kind == state.KindCode || t.Kind == state.KindCodeReview {
-		if _, err := tx.checks(); err != nil && r.Package != "" {
+		if _, err := tx.pinnedPackage(); err != nil && r.Package != "" {
 			return err
 		}
 		r.Observe(tx.stamp)

@@ -55,7 +55,6 @@ type Engine struct {
 	repo    vcs.Repo
 	relay   panes.Relay
 	trusted bool
-	parsed  map[state.Kind]document
 	// hookFailures is what the user's hooks left to report.
 	hookFailures []string
 	// driving is set for the length of Run.
@@ -64,7 +63,7 @@ type Engine struct {
 
 // New makes an engine, and touches nothing yet.
 func New(host Host) *Engine {
-	return &Engine{host: host, stateFile: store.StateFile, parsed: map[state.Kind]document{}}
+	return &Engine{host: host, stateFile: store.StateFile}
 }
 
 // Close releases what the engine has open.

@@ -29,11 +29,7 @@ func (e *Engine) inspect(kind state.Kind, file string) document {
 	if err != nil {
 		return document{exists: true, problem: "it cannot be read as a plain file in that very place: " + err.Error()}
 	}
-	// A package is read at every step of its phase, and may be large.
-	if e.parsed[kind].text != text || text == "" {
-		e.parsed[kind] = parse(kind, text)
-	}
-	return e.parsed[kind]
+	return parse(kind, text)
 }
 
 func parse(kind state.Kind, text string) document {
@@ -52,6 +48,6 @@ func (d document) hash() string { return store.Hash([]byte(d.text)) }
 func (d document) result() state.Result {
 	return state.Result{
 		Verdict: state.Outcome(d.doc.Verdict), Rework: d.doc.Rework, Nits: d.doc.Nits, Phases: d.doc.Phases,
-		Include: d.doc.Include, Last: d.doc.Last, Title: d.doc.Title, Hash: d.hash(),
+		Include: d.doc.Include, Last: d.doc.Last, Title: d.doc.Title, Hash: d.hash(), Problem: d.problem,
 	}
 }

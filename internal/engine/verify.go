@@ -14,12 +14,8 @@ import (
 	"apnea/internal/verify"
 )
 
-// Codes of refusals about a phase's checks.
-const (
-	VerifyFailed   fault.Code = "verify_failed"
-	PackageChanged fault.Code = "package_changed"
-	PackageInvalid fault.Code = "package_invalid"
-)
+// VerifyFailed is the refusal when a check fails.
+const VerifyFailed fault.Code = "verify_failed"
 
 // VerifyRequest takes nothing.
 type VerifyRequest struct{}
@@ -75,34 +71,16 @@ func (tx *txn) verifyNow() error {
 	return ran.refusal()
 }
 
-// checks returns the verify blocks of the package that was accepted.
-func (tx *txn) checks() ([]string, error) {
-	r := tx.run
-	pack := tx.inspect(state.KindPackage, r.Package)
-	const rewrite = "apnea amend package --note 'Write the package again, with checks.'"
-	details := fault.Details{File: r.Package}
-	switch {
-	case !pack.exists:
-		return nil, fault.New(PackageInvalid, "the package of phase %d is missing", r.Phase).With(details).Try(rewrite)
-	case pack.hash() != r.Facts.Phase.Package.Hash:
-		return nil, fault.New(PackageChanged, "%s changed after it was accepted, so its checks are not run; undo the edit, or take it with `apnea amend package`", r.Package).
-			With(details).Try("apnea amend package --i-am-human", rewrite)
-	case pack.problem != "":
-		return nil, fault.New(PackageInvalid, "%s cannot be used: %s", r.Package, pack.problem).With(details).Try(rewrite)
-	}
-	return pack.doc.Checks, nil
-}
-
 // verifyIfNeeded verifies a snapshot, unless this round has passed on it.
 func (tx *txn) verifyIfNeeded(s vcs.Snapshot) (after vcs.Snapshot, altered []string, err error) {
-	blocks, err := tx.checks()
-	if err != nil {
-		return s, nil, err
-	}
 	if passed := tx.run.VerifiedTree(); passed != "" {
 		if changed, err := tx.differing(passed, s.Tree); err != nil || len(changed) == 0 {
 			return s, nil, err
 		}
+	}
+	blocks, err := tx.checks()
+	if err != nil {
+		return s, nil, err
 	}
 	return tx.verifyTree(blocks, s)
 }

@@ -19,6 +19,8 @@ type Result struct {
 	Title   string
 	// Hash is of the artifact's text.
 	Hash string
+	// Problem is why an adopted document would not have been accepted.
+	Problem string
 	// Tree is the working copy after a coder's rework.
 	Tree  string
 	Usage Usage

@@ -38,7 +38,7 @@ func (r *Run) Adopt(f Found) Event {
 	}
 	r.Facts.PlanReview = cmp.Or(r.Facts.PlanReview, f.PlanReview)
 	if p := f.Package; p != nil {
-		r.Facts.Phase.Package = Pin{Path: r.Package, Hash: p.Hash, Last: p.Last, Title: p.Title}
+		r.Facts.Phase.Package = Pin{Path: r.Package, Hash: p.Hash, Last: p.Last, Title: p.Title, Problem: p.Problem}
 	}
 	if r.Facts.Phase.Result == "" && (r.Step == CodeReview || r.Step == Committing) {
 		r.Facts.Phase.Result = r.Slot(KindCode)

@@ -69,6 +69,8 @@ type Pin struct {
 	Hash  string `json:"hash"`
 	Last  *bool  `json:"last,omitempty"`
 	Title string `json:"title,omitempty"`
+	// Problem is set for a package of the TypeScript tool's that cannot be used.
+	Problem string `json:"problem,omitempty"`
 }
 
 // Verified is the latest verify. Tree is "" unless it passed and left the

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 	encoding "golang.org/x/text/encoding/unicode"
@@ -23,12 +24,23 @@ func Decode(data []byte) string {
 // Plain removes escape sequences and control characters, but for line ends and
 // tabs.
 func Plain(s string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r == utf8.RuneError || acts(r) }) {
+		return s
+	}
 	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+		if acts(r) {
 			return -1
 		}
 		return r
 	}, ansi.Strip(strings.ToValidUTF8(s, "\uFFFD")))
+}
+
+// acts reports whether a terminal would do something other than show r.
+func acts(r rune) bool {
+	if r <= unicode.MaxLatin1 {
+		return unicode.IsControl(r) && r != '\n' && r != '\t'
+	}
+	return unicode.Is(unicode.Bidi_Control, r)
 }
 
 // Line is Plain on one line of at most width cells.
