@@ -27,32 +27,44 @@ linters:
           deny:
             - { pkg: github.com/go-git, desc: the git binary reads and writes users' repositories }
         pure:
-          files: ["**/internal/state/*.go", "**/internal/artifact/*.go", "!$test"]
+          files: ["**/internal/{state,artifact,narrate,script,ladder/rules}/*.go", "!$test"]
           deny:
             - { pkg: os, desc: this package is pure }
             - { pkg: apnea/internal/disk, desc: this package is pure }
             - { pkg: apnea/internal/proc, desc: this package is pure }
+        # One rule for each row of the map in docs/architecture.md.
         base:
-          files: ["**/internal/{state,proc,disk,fault,reply,text}/*.go", "!$test"]
+          files: ["**/internal/{state,disk,proc,reply,fault,text}/*.go", "!$test"]
           deny:
-            - { pkg: apnea/internal/store, desc: imports run one way }
-            - { pkg: apnea/internal/vcs, desc: imports run one way }
-            - { pkg: apnea/internal/panes, desc: imports run one way }
-            - { pkg: apnea/internal/harness, desc: imports run one way }
-            - { pkg: apnea/internal/verify, desc: imports run one way }
-            - { pkg: apnea/internal/config, desc: imports run one way }
-            - { pkg: apnea/internal/artifact, desc: imports run one way }
+            - { pkg: apnea/internal/harness, desc: &down imports run downwards }
+            - { pkg: apnea/internal/script, desc: *down }
+            - { pkg: apnea/internal/narrate, desc: *down }
+        below-services:
+          files: ["**/internal/{state,disk,proc,reply,fault,text,harness,script,narrate}/*.go", "!$test"]
+          deny:
+            - { pkg: apnea/internal/store, desc: *down }
+            - { pkg: apnea/internal/vcs, desc: *down }
+            - { pkg: apnea/internal/panes, desc: *down }
+            - { pkg: apnea/internal/verify, desc: *down }
+            - { pkg: apnea/internal/config, desc: *down }
+            - { pkg: apnea/internal/artifact, desc: *down }
+            - { pkg: apnea/internal/scratch, desc: *down }
         below-engine:
-          files: ["**/internal/{state,proc,disk,fault,reply,text,store,vcs,panes,harness,verify,config,artifact}/*.go", "!$test"]
+          files: ["**/internal/**/*.go", "!**/internal/{ops,mcpserver,view,demo,cli,ladder,ladder/**}/*.go", "!$test"]
           deny:
-            - { pkg: apnea/internal/engine, desc: imports run one way }
+            - { pkg: apnea/internal/engine, desc: *down }
         below-features:
-          files: ["**/internal/{state,proc,disk,fault,reply,text,store,vcs,panes,harness,verify,config,artifact,engine}/*.go", "!$test"]
+          files: ["**/internal/**/*.go", "!**/internal/{mcpserver,cli,ladder,ladder/**}/*.go", "!$test"]
           deny:
-            - { pkg: apnea/internal/view, desc: imports run one way }
-            - { pkg: apnea/internal/ladder, desc: imports run one way }
-            - { pkg: apnea/internal/mcpserver, desc: imports run one way }
-            - { pkg: apnea/internal/cli, desc: imports run one way }
+            - { pkg: apnea/internal/ops, desc: *down }
+            - { pkg: apnea/internal/view, desc: *down }
+            - { pkg: apnea/internal/ladder, desc: *down }
+            - { pkg: apnea/internal/demo, desc: *down }
+        below-cli:
+          files: ["**/internal/**/*.go", "!**/internal/cli/*.go", "!$test"]
+          deny:
+            - { pkg: apnea/internal/mcpserver, desc: *down }
+            - { pkg: apnea/internal/cli, desc: *down }
         start-up:
           files: ["!$test", "!**/internal/testenv/*.go"]
           deny:

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -51,7 +52,8 @@ func Main(args []string, p Process) int {
 	// Commands print their own failures, so what comes back is cobra's.
 	if cmd, err := root.ExecuteC(); err != nil {
 		a.json = a.json || slices.Contains(args, "--json")
-		a.fail(fault.New(fault.Usage, "%v; see `%s --help`", err, cmd.CommandPath()), reply.Guide{})
+		problem := strings.NewReplacer("\n\nDid you mean this?\n\t", "; you may mean ", "\n\t", " or ").Replace(strings.TrimSpace(err.Error()))
+		a.fail(fault.New(fault.Usage, "%s; see `%s --help`", problem, cmd.CommandPath()), reply.Guide{})
 	}
 	return a.exit
 }

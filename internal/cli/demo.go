@@ -46,7 +46,7 @@ func (a *app) demoCommand() *cobra.Command {
 			result, err := e.Run(ctx, demo.Request())
 			endProgress()
 			result.Message += ", by a scripted agent"
-			result.Lines = append(result.Lines, "first: "+text.Command("cd", host.Dir))
+			result.Guide.Command = text.Command("cd", host.Dir)
 			return demoResult{RunResult: result, Repository: host.Dir, Scripted: true}, err
 		})
 	})
