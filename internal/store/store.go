@@ -81,6 +81,7 @@ func (s *Store) Init() error {
 	}
 	// In place, since nothing hides a temporary file yet.
 	if err := dir.Put(ignore, []byte("*\n")); err != nil {
+		_ = dir.Remove(ignore) // jj would track an empty one.
 		return err
 	}
 	root, err := disk.Open(s.root)

@@ -86,8 +86,9 @@ func explain(program string, args []string, err error) error {
 		args = args[2:]
 	}
 	what := program + " " + args[0]
-	// For a ref or an index, git reports a failed write without its cause.
-	if said(err, "no space left on device", "out of diskspace", "quota exceeded", "couldn't write", "write new index", "write new_index", "write index") {
+	// For a ref, an index or its output, git reports a failed write without its cause.
+	if said(err, "no space left on device", "out of diskspace", "quota exceeded",
+		"couldn't write", "write new index", "write new_index", "write index", "unknown write failure") {
 		return fault.New(fault.DiskFull, "the disk is full (%s could not write); make room and run the same command again", what)
 	}
 	words := cmp.Or(text.Tail(exit.Stderr), fmt.Sprintf("exit status %d", exit.Code))
