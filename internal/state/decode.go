@@ -178,8 +178,8 @@ func decodeAnchor(o object) Anchor {
 	}
 	o.require("branch", "parent_commit", "tree_id")
 	a.Branch = o.checked("branch", notNull, "a full branch ref", isBranchRef)
-	a.Parent = o.checked("parent_commit", notNull, "a git object id", isObjectID)
-	a.Tree = o.checked("tree_id", notNull, "a git object id", isObjectID)
+	a.Parent = o.checked("parent_commit", notNull, "a git object id", IsObjectID)
+	a.Tree = o.checked("tree_id", notNull, "a git object id", IsObjectID)
 	return a
 }
 
@@ -187,7 +187,8 @@ const hex = "0123456789abcdef"
 
 func only(s, alphabet string) bool { return s != "" && strings.Trim(s, alphabet) == "" }
 
-func isObjectID(s string) bool { return (len(s) == 40 || len(s) == 64) && only(s, hex) }
+// IsObjectID reports whether s is a whole git object id, of SHA-1 or SHA-256.
+func IsObjectID(s string) bool { return (len(s) == 40 || len(s) == 64) && only(s, hex) }
 
 func isUUID(s string) bool {
 	return slices.EqualFunc(strings.Split(s, "-"), []int{8, 4, 4, 4, 12},

@@ -81,7 +81,7 @@ func (t Tree) fingerprint() string { return "tree:" + t.ID + "@" + t.Head }
 func (r *Run) Reviewed() (Tree, bool) {
 	rest, ours := strings.CutPrefix(r.Pinned, "tree:")
 	id, head, whole := strings.Cut(rest, "@")
-	return Tree{ID: id, Head: head}, ours && whole && isObjectID(id)
+	return Tree{ID: id, Head: head}, ours && whole && IsObjectID(id)
 }
 
 // Working reports whether a turn is under way.

@@ -89,7 +89,7 @@ func (g *gitRepo) Enter(ctx context.Context, branch string) error {
 // it has none yet.
 func (g *gitRepo) checkedOut(ctx context.Context) (ref, commit string, err error) {
 	line := readLine(filepath.Join(g.dir, "HEAD"))
-	if isID(line) {
+	if state.IsObjectID(line) {
 		return "", line, nil
 	}
 	ref, ok := strings.CutPrefix(line, "ref: ")
@@ -110,7 +110,7 @@ func (g *gitRepo) checkedOut(ctx context.Context) (ref, commit string, err error
 // tip returns a ref's commit, or "" if there is no such ref. A ref's own file,
 // where it has one, overrides the packed refs.
 func (g *gitRepo) tip(ctx context.Context, ref string) (string, error) {
-	if id := readLine(filepath.Join(g.common, ref)); isID(id) && ref != "HEAD" {
+	if id := readLine(filepath.Join(g.common, ref)); state.IsObjectID(id) && ref != "HEAD" {
 		return id, nil
 	}
 	if !exists(g.common, ref) && !exists(g.common, "packed-refs") && !exists(g.common, "reftable") {

@@ -13,7 +13,7 @@ import (
 func commitsOf(head, prefix string) []string {
 	var ids []string
 	for id := range strings.SplitSeq(head, "+") {
-		if isID(id) {
+		if state.IsObjectID(id) {
 			ids = append(ids, prefix+id)
 		}
 	}

@@ -176,7 +176,7 @@ func (j *jjRepo) moment(branch string) string {
 }
 
 func (j *jjRepo) Advance(ctx context.Context, branch string, snap Snapshot) error {
-	if !isID(snap.Head) {
+	if !state.IsObjectID(snap.Head) {
 		return nil
 	}
 	return j.withScratch(ctx, func(s *scratch) error { return j.setBookmark(ctx, s, branch, snap.Head) })

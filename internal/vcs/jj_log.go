@@ -41,7 +41,7 @@ func (j *jjRepo) look(ctx context.Context, s *scratch, branch, further string) (
 	}
 	for _, record := range records(out) {
 		f := strings.SplitN(record, ",", 5)
-		if len(f) != 5 || !isID(f[0]) {
+		if len(f) != 5 || !state.IsObjectID(f[0]) {
 			return at, fmt.Errorf("read jj log: unexpected %q", record)
 		}
 		has := func(flag string) bool { return strings.Contains(f[3], flag) }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"apnea/internal/fault"
+	"apnea/internal/state"
 )
 
 func (j *jjRepo) Snapshot(ctx context.Context, branch string) (snap Snapshot, err error) {
@@ -90,7 +91,7 @@ func (j *jjRepo) mergedParents(ctx context.Context, s *scratch, r revision, tree
 	left, merged := r.parents[0], ""
 	for _, right := range r.parents[1:] {
 		out, err := j.git(ctx, j.noIndex(), "merge-tree", "--write-tree", "--allow-unrelated-histories", left, right)
-		if merged, _, _ = strings.Cut(out, "\n"); !isID(merged) {
+		if merged, _, _ = strings.Cut(out, "\n"); !state.IsObjectID(merged) {
 			return "", err
 		}
 		left, err = j.line(ctx, call{}, "-c", "user.name=apnea", "-c", "user.email=apnea", "commit-tree", "-m", "merge", "-p", left, "-p", right, merged)

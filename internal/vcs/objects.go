@@ -13,6 +13,7 @@ import (
 
 	"apnea/internal/disk"
 	"apnea/internal/proc"
+	"apnea/internal/state"
 )
 
 // objects is the git object store that both back ends have, and all that can be
@@ -34,10 +35,6 @@ type objects struct {
 // noIndex keeps a command that needs no index from reading a large one.
 func (o *objects) noIndex() call { return call{index: filepath.Join(o.private, "none")} }
 
-func isID(id string) bool {
-	return (len(id) == 40 || len(id) == 64) && strings.Trim(id, "0123456789abcdef") == ""
-}
-
 func isZero(id string) bool { return strings.Trim(id, "0") == "" }
 
 func loosePath(id string) string { return path.Join("objects", id[:2], id[2:]) }
@@ -48,7 +45,7 @@ func (o *objects) treeOf(ctx context.Context, commit string) (string, error) {
 		if commit == "" {
 			return o.line(ctx, call{}, "hash-object", "-t", "tree", "--stdin")
 		}
-		if tree := o.looseTree(commit); isID(tree) {
+		if tree := o.looseTree(commit); state.IsObjectID(tree) {
 			return tree, nil
 		}
 		return o.line(ctx, call{}, "rev-parse", "--verify", commit+"^{tree}")
@@ -74,7 +71,7 @@ func (o *objects) looseTree(commit string) string {
 
 // lacks reports whether an object is provably missing.
 func (o *objects) lacks(ctx context.Context, id string) bool {
-	if !isID(id) {
+	if !state.IsObjectID(id) {
 		return true
 	}
 	_, err := o.git(ctx, call{}, "cat-file", "-e", id)

@@ -9,6 +9,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"apnea/internal/state"
 )
 
 const (
@@ -43,7 +45,7 @@ func (o *objects) compare(ctx context.Context, from, to string) ([]entry, error)
 }
 
 func (o *objects) rawDiff(ctx context.Context, from, to, depth string) ([]entry, error) {
-	if !isID(from) || !isID(to) {
+	if !state.IsObjectID(from) || !state.IsObjectID(to) {
 		return nil, ErrUnknownTree
 	}
 	entries, err := o.rawEntries(ctx, o.noIndex(), "diff-tree", depth, from, to)

@@ -85,17 +85,13 @@ func (h *History) git(ctx context.Context, args ...string) (string, error) {
 	return string(out), err
 }
 
-func isCommitID(rev string) bool {
-	return (len(rev) == 40 || len(rev) == 64) && strings.Trim(rev, "0123456789abcdef") == ""
-}
-
 // Commits lists what a revision, a range or a jj revset names, oldest first.
 func (h *History) Commits(ctx context.Context, rev string) ([]string, error) {
 	r, err := h.open()
 	if err != nil {
 		return nil, err
 	}
-	if r.jj && !isCommitID(rev) {
+	if r.jj && !state.IsObjectID(rev) {
 		argv := jj("log", "--no-graph", "--reversed", "--revisions="+rev, "-T", `commit_id ++ "\n"`)
 		if out, err := proc.Output(ctx, proc.Cmd{Argv: argv, Dir: r.root, Env: h.env}); err == nil && len(out) > 0 {
 			return strings.Fields(string(out)), nil

@@ -18,6 +18,7 @@ import (
 	"apnea/internal/fault"
 	"apnea/internal/ladder/files"
 	"apnea/internal/ladder/rules"
+	"apnea/internal/state"
 	"apnea/internal/text"
 )
 
@@ -80,7 +81,7 @@ func (s Shelf) Load(ctx context.Context, pin rules.Pin) (*Case, error) {
 	if err := c.resolve(); err != nil {
 		return nil, err
 	}
-	if c.Base = c.spec.Base; c.Base != "" && !isCommitID(c.Base) {
+	if c.Base = c.spec.Base; c.Base != "" && !state.IsObjectID(c.Base) {
 		c.Base, err = s.History.Resolve(ctx, c.Base)
 	}
 	return c, err
