@@ -27,7 +27,7 @@ linters:
           deny:
             - { pkg: github.com/go-git, desc: the git binary reads and writes users' repositories }
         pure:
-          files: ["**/internal/{state,artifact,narrate,script,ladder/rules}/*.go", "!$test"]
+          files: ["**/internal/{state,artifact,narrate,script,jsonc,ladder/rules}/*.go", "!$test"]
           deny:
             - { pkg: os, desc: this package is pure }
             - { pkg: apnea/internal/disk, desc: this package is pure }
@@ -39,8 +39,9 @@ linters:
             - { pkg: apnea/internal/harness, desc: &down imports run downwards }
             - { pkg: apnea/internal/script, desc: *down }
             - { pkg: apnea/internal/narrate, desc: *down }
+            - { pkg: apnea/internal/jsonc, desc: *down }
         below-services:
-          files: ["**/internal/{state,disk,proc,reply,fault,text,harness,script,narrate}/*.go", "!$test"]
+          files: ["**/internal/{state,disk,proc,reply,fault,text,harness,script,narrate,jsonc}/*.go", "!$test"]
           deny:
             - { pkg: apnea/internal/store, desc: *down }
             - { pkg: apnea/internal/vcs, desc: *down }

@@ -9,6 +9,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"apnea/internal/fault"
+	"apnea/internal/jsonc"
 	"apnea/internal/text"
 )
 
@@ -26,24 +27,15 @@ type node struct {
 	value     hujson.ValueTrimmed
 }
 
-// maxContainers bounds the parser's recursion.
-const maxContainers = 100_000
-
 // parse reads JSON with comments and trailing commas. A blank file is empty.
 func parse(name string, data []byte) (hujson.Value, error) {
 	doc := text.Decode(data)
 	if strings.TrimSpace(doc) == "" {
 		doc = "{}"
 	}
-	refuse := func(why string) error {
-		return fault.New(Bad, "%s %s; correct it, or replace it with `apnea setup --force`", name, why).With(fault.Details{File: name})
-	}
-	if strings.Count(doc, "[")+strings.Count(doc, "{") > maxContainers {
-		return hujson.Value{}, refuse(fmt.Sprintf("has more than %d lists and objects", maxContainers))
-	}
-	root, err := hujson.Parse([]byte(strings.TrimRight(doc, "\n") + "\n"))
+	root, err := jsonc.Parse(doc)
 	if err != nil {
-		return root, refuse("is not valid JSON: " + text.Line(strings.TrimPrefix(err.Error(), "hujson: "), 200))
+		return root, fault.New(Bad, "%s %v; correct it, or replace it with `apnea setup --force`", name, err).With(fault.Details{File: name})
 	}
 	return root, nil
 }

@@ -33,7 +33,9 @@ func TestImportAndExport(t *testing.T) {
 	assert.Len(t, ask[ladder.Listed](l, "list").Ladders, 1)
 
 	l.write(l.dir, "in.json", doc[:100])
-	l.refused("import in.json", 1, rules.BadLadder, "in.json: it is not JSON: line 8")
+	l.refused("import in.json", 1, rules.BadLadder, "in.json: it is not valid JSON: line 8")
+	l.write(l.dir, "in.json", strings.Repeat("[", 1_000_000))
+	l.refused("import in.json", 1, rules.BadLadder, "more than 100000 lists and objects")
 	assert.FileExists(t, ask[ladder.Deleted](l, "delete L").Backup)
 	l.refused("board L", 1, ledger.NoLadder, "no ladder")
 }

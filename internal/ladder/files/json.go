@@ -7,8 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tailscale/hujson"
-
+	"apnea/internal/jsonc"
 	"apnea/internal/text"
 )
 
@@ -24,11 +23,12 @@ func Standard(data []byte) ([]byte, error) {
 	if data = []byte(text.Decode(data)); json.Valid(data) {
 		return data, nil
 	}
-	data, err := hujson.Standardize(append(data, '\n'))
+	root, err := jsonc.Parse(string(data))
 	if err != nil {
-		return nil, fmt.Errorf("it is not JSON: %s", text.Line(strings.TrimPrefix(err.Error(), "hujson: "), 200))
+		return nil, fmt.Errorf("it %w", err)
 	}
-	return data, nil
+	root.Standardize()
+	return root.Pack(), nil
 }
 
 // Strict reads such a document into v, and refuses a key that v lacks.
