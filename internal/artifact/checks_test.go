@@ -44,6 +44,13 @@ func TestCommentInAFenceIsNoHeading(t *testing.T) {
 	assert.Equal(t, []string{block, "b"}, parse(t, state.KindPackage, done("", "## Verify"+fence("sh", block)+fence("sh", "b"))).Checks)
 }
 
+func TestListsNestToALimit(t *testing.T) {
+	t.Parallel()
+	for depth, want := range map[int]map[int]string{100: {1: "deep", 2: "after"}, 101: {2: "after"}, 2_000_000: {2: "after"}} {
+		assert.Equal(t, want, artifact.PhaseTitles(strings.Repeat("- ", depth)+"# Phase 1: deep\n\n# Phase 2: after"), depth)
+	}
+}
+
 // FuzzChecks holds that whatever is accepted can be run.
 func FuzzChecks(f *testing.F) {
 	f.Add("## Verify" + fence("sh", "a | b") + "**Rollback**" + fence("", "c"))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/yuin/goldmark/v2/ast"
 	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/text"
 	"github.com/yuin/goldmark/v2/util"
 )
 
@@ -34,7 +35,7 @@ func outline(body string) []part {
 	root := parser.New(parser.WithDefaultParsers(false), parser.WithBlockParsers(
 		util.Prioritized(parser.NewSetextHeadingParser(), 1),
 		util.Prioritized(parser.NewThematicBreakParser(), 2),
-		util.Prioritized(parser.NewListParser(), 3),
+		util.Prioritized(parser.BlockParser(shallowLists{parser.NewListParser()}), 3),
 		util.Prioritized(parser.NewListItemParser(), 4),
 		util.Prioritized(parser.NewCodeBlockParser(), 5),
 		util.Prioritized(parser.NewATXHeadingParser(), 6),
@@ -49,6 +50,20 @@ func outline(body string) []part {
 		return ast.WalkContinue, nil
 	})
 	return parts
+}
+
+// maxListDepth bounds the memory and the recursion that nested lists take.
+const maxListDepth = 100
+
+// shallowLists leaves what is nested deeper than that as prose.
+type shallowLists struct{ parser.BlockParser }
+
+func (p shallowLists) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
+	// Each level is a list and its item.
+	if len(pc.OpenedBlocks()) >= 2*maxListDepth {
+		return nil, parser.NoChildren
+	}
+	return p.BlockParser.Open(parent, reader, pc)
 }
 
 func partsOf(node ast.Node, source []byte) []part {

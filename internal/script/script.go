@@ -26,7 +26,7 @@ func parse(block string) (*syntax.File, error) {
 	if len(block) > maxBlock {
 		return nil, errors.New("it is longer than the limit of 512 KiB")
 	}
-	if strings.Count(block, "(")+strings.Count(block, "{") > maxBrackets {
+	if strings.Count(block, "(")+strings.Count(block, "{")+strings.Count(block, "[") > maxBrackets {
 		return nil, fmt.Errorf("it has more than the limit of %d brackets", maxBrackets)
 	}
 	if strings.ContainsRune(block, 0) {

@@ -18,6 +18,7 @@ func TestCheckRefusals(t *testing.T) {
 		strings.Repeat("true\n", 200_000): "limit",
 		strings.Repeat("(", 400_000):      "limit",
 		strings.Repeat("$(", 200_000):     "limit",
+		strings.Repeat("$[", 200_000):     "limit",
 	} {
 		require.ErrorContains(t, Check(block), why)
 	}
