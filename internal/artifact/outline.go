@@ -59,8 +59,13 @@ const maxListDepth = 100
 type shallowLists struct{ parser.BlockParser }
 
 func (p shallowLists) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
-	// Each level is a list and its item.
-	if len(pc.OpenedBlocks()) >= 2*maxListDepth {
+	depth := 0
+	for node := parent; node != nil; node = node.Parent() {
+		if node.Kind() == ast.KindListItem {
+			depth++
+		}
+	}
+	if depth >= maxListDepth {
 		return nil, parser.NoChildren
 	}
 	return p.BlockParser.Open(parent, reader, pc)
