@@ -35,8 +35,12 @@ type Profile struct {
 type Seat struct {
 	Role state.Role
 	// Root is the repository's root, and Self is apnea's own executable.
-	Root, Self  string
-	Interactive bool
+	Root, Self string
+	// Outbox is the only folder of apnea's that the agent may write to, and
+	// Store holds the run's files, which it must be able to read. Both are
+	// absolute.
+	Outbox, Store string
+	Interactive   bool
 }
 
 // Command is a profile made ready for one seat.
