@@ -33,6 +33,7 @@ type call struct {
 	stdin  io.Reader
 	stdout io.Writer
 	hold   *scratch
+	env    []string
 	// attended lets the command ask for a passphrase on the terminal. It must
 	// be one that can be killed at any point.
 	attended bool
@@ -41,7 +42,7 @@ type call struct {
 // git runs a command with settings that make its result exact and durable.
 func (o *objects) git(ctx context.Context, c call, args ...string) (string, error) {
 	argv := []string{"git", "-c", "core.fsync=objects,reference", "-c", "core.fsyncMethod=fsync", "-c", "core.fsmonitor=false"}
-	env := slices.Concat(o.where, []string{"LANGUAGE=en", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1"})
+	env := slices.Concat(o.where, c.env, []string{"LANGUAGE=en", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1"})
 	if c.index != "" {
 		argv = append(argv, "-c", "core.splitIndex=false", "-c", "core.hooksPath="+os.DevNull)
 		env = append(env, "GIT_INDEX_FILE="+c.index)

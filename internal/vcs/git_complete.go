@@ -64,7 +64,7 @@ func (g *gitRepo) commit(ctx context.Context, s *scratch, intent state.Intent) (
 		return Landed{}, err
 	}
 	g.trees.put(id, intent.Tree)
-	return Landed{Commit: id, Tree: intent.Tree}, g.updateIndex(ctx, s, entries, nil)
+	return Landed{Commit: id, Tree: intent.Tree}, g.updateIndex(ctx, s, intent.Tree, entries, nil)
 }
 
 func (g *gitRepo) commitTree(ctx context.Context, intent state.Intent) (string, error) {
@@ -75,14 +75,26 @@ func (g *gitRepo) commitTree(ctx context.Context, intent state.Intent) (string, 
 	if err != nil {
 		return "", err
 	}
-	args := []string{"commit-tree", intent.Tree}
-	if parent := parentOf(intent); parent != "" {
+	return g.writeCommit(ctx, newCommit{tree: intent.Tree, parents: commitsOf(parentOf(intent), ""), message: intent.Message + "\n", sign: sign})
+}
+
+// newCommit describes a commit object to write.
+type newCommit struct {
+	tree, message string
+	parents       []string
+	sign          bool
+	env           []string
+}
+
+func (g *gitRepo) writeCommit(ctx context.Context, c newCommit) (string, error) {
+	args := []string{"commit-tree", c.tree}
+	for _, parent := range c.parents {
 		args = append(args, "-p", parent)
 	}
-	if sign {
+	if c.sign {
 		args = append(args, "-S")
 	}
-	return g.line(ctx, call{stdin: strings.NewReader(intent.Message + "\n"), attended: sign}, args...)
+	return g.line(ctx, call{stdin: strings.NewReader(c.message), env: c.env, attended: c.sign}, args...)
 }
 
 // committed lists what the recorded commit changes.
@@ -137,15 +149,20 @@ func (g *gitRepo) catchUpIndex(ctx context.Context, s *scratch, intent state.Int
 		return err
 	}
 	differs := setOf(records(unstaged))
-	return g.updateIndex(ctx, s, entries, slices.DeleteFunc(records(staged), func(path string) bool { return differs[path] }))
+	return g.updateIndex(ctx, s, intent.Tree, entries, slices.DeleteFunc(records(staged), func(path string) bool { return differs[path] }))
 }
 
 // updateIndex stages the committed paths alone, so that the rest of what the
 // user staged stays. A flagged entry was committed as the index has it.
-func (g *gitRepo) updateIndex(ctx context.Context, s *scratch, entries []entry, keep []string) error {
+func (g *gitRepo) updateIndex(ctx context.Context, s *scratch, tree string, entries []entry, keep []string) error {
 	odd, err := g.oddities(ctx)
 	if err != nil {
 		return err
+	}
+	if odd.runFiles {
+		if err := g.unstageOwnFiles(ctx, s, tree); err != nil {
+			return err
+		}
 	}
 	if entries, _ = divide(entries, append(keep, odd.flagged...)); len(entries) == 0 {
 		return nil

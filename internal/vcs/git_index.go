@@ -21,6 +21,8 @@ type oddities struct {
 	// flagged paths are skip-worktree or assume-unchanged.
 	flagged []string
 	state   bool
+	// runFiles means that the index has more of .apnea than the configuration.
+	runFiles bool
 }
 
 func (g *gitRepo) index() string { return filepath.Join(g.dir, "index") }
@@ -47,6 +49,7 @@ func (g *gitRepo) oddities(ctx context.Context) (oddities, error) {
 		if f[1] == modeGitlink {
 			odd.submodules = append(odd.submodules, path)
 		}
+		odd.runFiles = odd.runFiles || isRunFile(path)
 		odd.state = odd.state || strings.EqualFold(path, statePath)
 	}
 	odd.conflicts = slices.Compact(odd.conflicts)
@@ -76,7 +79,7 @@ func plainIndex(data []byte) bool {
 			return false
 		}
 		name := rest[nameAt : nameAt+length]
-		if bytes.IndexByte(rest[nameAt:], 0) != length || bytes.EqualFold(name, []byte(statePath)) {
+		if bytes.IndexByte(rest[nameAt:], 0) != length || length > 0 && name[0] == '.' && isRunFile(string(name)) {
 			return false
 		}
 		rest = rest[size:]

@@ -55,6 +55,11 @@ func (g *gitRepo) Prepare(ctx context.Context, p Proposal) (Prepared, error) {
 	if out.HooksRan, err = g.hasHooks(ctx, settings); err != nil || !out.HooksRan {
 		return out, err
 	}
+	if p.BeforeHooks != nil {
+		if err := p.BeforeHooks(); err != nil {
+			return out, err
+		}
+	}
 	err = g.withNamedScratch(ctx, "hooks", func(s *scratch) error { return g.runHooks(ctx, s, p.HookTimeout, &out) })
 	return out, err
 }

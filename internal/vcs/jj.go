@@ -205,5 +205,5 @@ func (j *jjRepo) Dirty(ctx context.Context) (bool, error) {
 		}
 	}
 	out, err := j.git(ctx, c, "ls-files", "-z", "--modified", "--others", "--exclude-standard", "--exclude=/.jj")
-	return slices.ContainsFunc(records(out), func(path string) bool { return !ours(path) }), err
+	return slices.ContainsFunc(records(out), func(path string) bool { return !isOwn(path) }), err
 }

@@ -11,7 +11,7 @@ import (
 	"apnea/internal/state"
 )
 
-const outsideApnea = "~root-prefix-glob-i:.apnea"
+const outsideApnea = "~" + ownFileset
 
 func (j *jjRepo) Prepare(ctx context.Context, p Proposal) (Prepared, error) {
 	out := Prepared{Message: p.Message}
@@ -49,7 +49,7 @@ func fileset(entries []entry, omit []string) []string {
 	const longestArgument = 32 << 10
 	literals := func(entries []entry) (names []string) {
 		for _, e := range entries {
-			if !ours(e.path) {
+			if !isOwn(e.path) {
 				names = append(names, "root-file:"+quote(e.path))
 			}
 		}

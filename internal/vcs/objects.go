@@ -121,7 +121,7 @@ func (o *objects) added(ctx context.Context, base, head string, filter ...string
 	c.stdin = strings.NewReader(commits)
 	args := []string{"diff-tree", "--stdin", "-r", "-z", "-c", "--root", "--no-commit-id", "--no-renames", "--name-only", "--diff-filter=A"}
 	out, err := o.git(ctx, c, append(args, filter...)...)
-	paths := slices.DeleteFunc(records(out), ours)
+	paths := slices.DeleteFunc(records(out), isOwn)
 	slices.Sort(paths)
 	return slices.Compact(paths), err
 }
@@ -130,7 +130,7 @@ func (o *objects) added(ctx context.Context, base, head string, filter ...string
 // nested repository is one name that ends with a slash.
 func (o *objects) others(ctx context.Context, c call) ([]string, error) {
 	out, err := o.git(ctx, c, "ls-files", "-z", "--others", "--exclude-standard", "--exclude=/.jj", "--exclude=/.apnea")
-	return slices.DeleteFunc(records(out), ours), err
+	return slices.DeleteFunc(records(out), isOwn), err
 }
 
 // refuseSubmoduleEdits looks into each of the given submodules that is checked
@@ -158,7 +158,7 @@ func (o *objects) status(ctx context.Context) ([]string, error) {
 	out, err := o.git(ctx, call{}, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=none")
 	var paths []string
 	for _, record := range records(out) {
-		if name := record[min(len(record), len("XY ")):]; !ours(name) {
+		if name := record[min(len(record), len("XY ")):]; !isOwn(name) {
 			paths = append(paths, name)
 		}
 	}

@@ -27,13 +27,6 @@ type entry struct {
 	from, to version
 }
 
-// ours reports whether a path lies in .apnea, in any letter case, since file
-// systems may ignore it.
-func ours(path string) bool {
-	top, _, _ := strings.Cut(path, "/")
-	return strings.EqualFold(top, ".apnea")
-}
-
 // compare lists the files that differ. Callers must not change the result.
 func (o *objects) compare(ctx context.Context, from, to string) ([]entry, error) {
 	if from == to {
@@ -78,7 +71,7 @@ func (o *objects) rawEntries(ctx context.Context, c call, command string, args .
 func divide(entries []entry, omit []string) (taken, left []entry) {
 	omitted := setOf(omit)
 	for _, e := range entries {
-		if omitted[e.path] || ours(e.path) {
+		if omitted[e.path] || isOwn(e.path) {
 			left = append(left, e)
 		} else {
 			taken = append(taken, e)
@@ -107,7 +100,7 @@ func (o *objects) Changes(ctx context.Context, from, to string) ([]Change, error
 	entries, err := o.compare(ctx, from, to)
 	var changes []Change
 	for _, e := range entries {
-		if !ours(e.path) {
+		if !isOwn(e.path) {
 			changes = append(changes, Change{Path: e.path, Added: e.from.mode == modeAbsent})
 		}
 	}

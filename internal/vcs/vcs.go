@@ -41,6 +41,9 @@ type Proposal struct {
 	Hooks   bool
 	// HookTimeout limits each hook; zero means no limit.
 	HookTimeout time.Duration
+	// BeforeHooks, if set, is called once before the first hook runs, and not at
+	// all if none will.
+	BeforeHooks func() error
 }
 
 // Prepared is a commit that is ready to be recorded, with its objects durable.
@@ -132,6 +135,12 @@ type Repo interface {
 
 	// TracksState reports whether .apnea/state.json is under version control.
 	TracksState(ctx context.Context) (bool, error)
+	// TrackedOwnFiles lists the paths in .apnea that are under version control.
+	TrackedOwnFiles(ctx context.Context) ([]string, error)
+	// DropOwnFiles rewrites the commits after base, up to head, without the files
+	// that they added to .apnea, and changes no working file. A commit of the
+	// project's configuration alone stays. It can be repeated after any crash.
+	DropOwnFiles(ctx context.Context, branch, base, head string) (changed bool, err error)
 	// UntrackState drops what jj tracked by itself under .apnea, but for
 	// config.json. Nothing gets into git by itself, so there it does nothing.
 	UntrackState(ctx context.Context) error

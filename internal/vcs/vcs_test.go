@@ -293,3 +293,53 @@ func TestEditAfterPrepareIsNotCommitted(t *testing.T) {
 		require.Equal(f, []string{"a"}, f.dirty())
 	}, testenv.JJ, testenv.Colocated)
 }
+
+func (f *fixture) head() string { return f.snapshot().Head }
+
+// commitAll commits every file, ignored or not, as a careless agent does.
+func (f *fixture) commitAll(message string) {
+	f.Helper()
+	if f.flavour == testenv.JJ {
+		f.sh("jj file track --include-ignored .apnea; jj commit -m " + message)
+	} else {
+		f.sh("git add -f . ':!.jj'; git commit -qm " + message)
+	}
+}
+
+func TestOwnFilesLeaveTheCommits(t *testing.T) {
+	each(t, func(f *fixture) {
+		base := f.head()
+		f.sh("mkdir .apnea; printf '*\\n' > .apnea/.gitignore; ln -s ../.git/x .apnea/runs; echo {} > .apnea/config.json; echo a > a")
+		f.commitAll("first")
+		f.sh("echo s > .apnea/more")
+		f.commitAll("emptied")
+		f.sh("echo '{ }' > .apnea/config.json")
+		f.commitAll("config")
+		f.sh("echo b > b")
+		f.commitAll("last")
+		f.sh("echo c > c")
+		git := "git --git-dir=" + f.either("echo .git", "jj git root")
+		authors := git + " log --format='%s %an %ad' --invert-grep --grep=emptied "
+		wanted := f.sh(authors + f.head())
+		for _, expected := range []bool{true, false} {
+			changed, err := f.DropOwnFiles(f.Context(), branch, base, f.head())
+			require.NoError(f, err)
+			require.Equal(f, expected, changed)
+		}
+		require.Equal(f, "last\n\nb\nconfig\n\n.apnea/config.json\nfirst\n\na", f.sh(git+" log --format=%s --name-only "+base+".."+f.head()))
+		require.Equal(f, wanted, f.sh(authors+f.head()))
+		tracked, err := f.TrackedOwnFiles(f.Context())
+		require.NoError(f, err)
+		require.Equal(f, []string{".apnea/config.json"}, tracked)
+		require.Equal(f, []string{"c"}, f.dirty())
+		f.sh("test -L .apnea/runs; test -f .apnea/more")
+	})
+}
+
+func TestStagedOwnFilesLeaveTheIndex(t *testing.T) {
+	each(t, func(f *fixture) {
+		f.sh("mkdir .apnea; echo '*' > .apnea/.gitignore; echo {} > .apnea/config.json; echo a > a; git add -f .")
+		f.complete(f.prepare())
+		require.Empty(f, f.sh("git status --porcelain"))
+	}, testenv.Git)
+}
