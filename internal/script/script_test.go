@@ -26,7 +26,7 @@ func TestCheckRefusals(t *testing.T) {
 
 // FuzzStrict holds that rewriting never panics, and keeps bash's line numbers.
 func FuzzStrict(f *testing.F) {
-	for _, seed := range []string{"! a | b | c", "cat <<E | x\n$(a|b)\nE\ny", "if a|b; then `c|d`; fi & e", "a\nx=$?"} {
+	for _, seed := range []string{"! a | b | c", "cat <<E | x\n$(a|b)\nE\ny", "if a|b; then `c|d`; fi & e", "a\nx=$?", "trap a EXIT; ( [[ b ]] ) | { c; } >d"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, block string) {

@@ -16,55 +16,76 @@ import (
 // `false && true`, so __apnea_next looks at each status too.
 const prelude = `__apnea_say() { [ "$BASH_SUBSHELL" != 0 ] || printf 'failed at %s\n' "$__apnea_at" >&2; }; ` +
 	`__apnea_next() { __apnea_status=$?; [ "$__apnea_status" = 0 ] || { __apnea_say; exit "$__apnea_status"; }; __apnea_at=$1; }; ` +
+	oldBashPrelude +
 	`trap 'case $- in *e*) __apnea_say;; esac' ERR; set -eE -o pipefail; `
 
-// These open a subshell around a stage that feeds another one. The first
-// forgives death by SIGPIPE; the second any status.
-const (
-	forgivePipe = ` ( trap 'exit 0' PIPE; trap '[ $? != 141 ] || exit 0' EXIT; `
-	forgiveAll  = ` ( trap 'exit 0' PIPE EXIT; `
-	closeStage  = `; exit ) `
-)
+// epilogue ends with exit, by which an EXIT trap knows that the block got to
+// its end. The blank line ends a command that the block left open with a backslash.
+const epilogue = "\n\n__apnea_next end; exit\n"
 
+// insertion is text to put before the byte at an offset of the block.
 type insertion struct {
-	at   int
-	text string
+	offset int
+	text   string
+	// closes says that the text ends something that an earlier insertion began.
+	closes bool
 }
 
 // Strict returns a bash script that runs the block and fails if any top-level
 // statement does. It only inserts text, so the block means what bash says it
 // means, and not what a printer made of it.
-func Strict(block string) (string, error) {
-	file, err := parse(block)
+func Strict(source string) (string, error) {
+	block, err := parseBlock(source)
 	if err != nil {
 		return "", err
 	}
-	insertions := append(statusChecks(block, file), stageGuards(block, file)...)
-	slices.SortStableFunc(insertions, func(a, b insertion) int { return cmp.Compare(a.at, b.at) })
-	var out strings.Builder
-	out.WriteString(prelude)
-	done := 0
-	for _, in := range insertions {
-		out.WriteString(block[done:in.at])
-		out.WriteString(in.text)
-		done = in.at
+	// Where several insertions open at one offset, the outermost is listed first.
+	insertions := slices.Concat(block.statusChecks(), block.nestedGuards())
+	var script strings.Builder
+	script.WriteString(prelude)
+	copied := 0
+	for _, next := range inNestingOrder(insertions) {
+		script.WriteString(source[copied:next.offset])
+		script.WriteString(next.text)
+		copied = next.offset
 	}
-	return out.String() + block[done:] + "\n\n__apnea_next end\n", nil
+	return script.String() + source[copied:] + epilogue, nil
+}
+
+// inNestingOrder sorts insertions by offset. At one offset, what was opened
+// last is closed first, and only then is anything new opened.
+func inNestingOrder(insertions []insertion) []insertion {
+	var closing, opening []insertion
+	for _, next := range insertions {
+		if next.closes {
+			closing = append(closing, next)
+		} else {
+			opening = append(opening, next)
+		}
+	}
+	slices.Reverse(closing)
+	ordered := slices.Concat(closing, opening)
+	slices.SortStableFunc(ordered, func(a, b insertion) int { return cmp.Compare(a.offset, b.offset) })
+	return ordered
+}
+
+// enclose puts text on both sides of a span of the block.
+func enclose(start, end int, opening, closing string) []insertion {
+	return []insertion{{offset: start, text: opening}, {offset: end, text: closing, closes: true}}
 }
 
 // statusChecks go before the following statement, because the end of a
 // statement may lie inside a here-document.
-func statusChecks(block string, file *syntax.File) []insertion {
+func (b parsedBlock) statusChecks() []insertion {
 	var checks []insertion
-	for _, stmt := range file.Stmts {
-		start := offset(block, stmt.Pos())
-		source := block[start:max(start, offset(block, stmt.End()))]
+	for _, stmt := range b.file.Stmts {
+		source := b.textOf(stmt)
 		if savesStatus(stmt, source) {
 			continue
 		}
-		first, _, _ := strings.Cut(source, "\n")
-		where := fmt.Sprintf("line %d: %s", stmt.Pos().Line(), text.Line(first, 160))
-		checks = append(checks, insertion{start, text.Command("__apnea_next", where) + "; "})
+		firstLine, _, _ := strings.Cut(source, "\n")
+		place := fmt.Sprintf("line %d: %s", stmt.Pos().Line(), text.Line(firstLine, 160))
+		checks = append(checks, insertion{offset: b.offsetOf(stmt.Pos()), text: text.Command("__apnea_next", place) + "; "})
 	}
 	return checks
 }
@@ -77,60 +98,19 @@ func savesStatus(stmt *syntax.Stmt, source string) bool {
 		strings.HasSuffix(strings.ReplaceAll(strings.TrimRight(source, "; "), `"`, ""), "=$?")
 }
 
-// stageGuards wraps every stage of a pipeline but the last. Where a pipeline is
-// a question, as in `! lint | grep -q warning`, pipefail would turn a failing
-// first stage into a pass; so there the last stage answers alone, unless the
-// block asks for pipefail itself.
-func stageGuards(block string, file *syntax.File) []insertion {
+// nestedGuards returns the insertions for statements at any depth, the outer
+// ones first.
+func (b parsedBlock) nestedGuards() []insertion {
 	var guards []insertion
-	questions := map[*syntax.Stmt]bool{}
-	ownRule := strings.Contains(block, "pipefail")
-	ask := func(stmts ...*syntax.Stmt) {
-		for _, stmt := range stmts {
-			questions[stmt] = true
+	pipelines := newPipelineGuards(b)
+	oldBash := newOldBashGuards(b)
+	syntax.Walk(b.file, func(node syntax.Node) bool {
+		if stmt, ok := node.(*syntax.Stmt); ok {
+			guards = append(guards, pipelines.aroundStage(stmt)...)
 		}
-	}
-	for node := range syntax.Preorder(file) {
-		switch node := node.(type) {
-		case *syntax.IfClause:
-			ask(node.Cond...)
-		case *syntax.WhileClause:
-			ask(node.Cond...)
-		case *syntax.Stmt:
-			pipe := pipeOf(node)
-			if pipe == nil {
-				continue
-			}
-			open, stage := forgivePipe, pipe.X
-			if !ownRule && (node.Negated || questions[node]) {
-				open = forgiveAll
-				ask(pipe.X, pipe.Y)
-			}
-			if earlier := pipeOf(stage); earlier != nil {
-				stage = earlier.Y
-			}
-			// A subshell has no jobs to list.
-			if strings.HasPrefix(from(block, stage.Pos()), "jobs ") {
-				continue
-			}
-			guards = append(guards, insertion{stageStart(block, stage), open}, insertion{offset(block, pipe.OpPos), closeStage})
-		}
-	}
+		pipelines.noteStages(node)
+		guards = append(guards, oldBash.guardsFor(node)...)
+		return true
+	})
 	return guards
-}
-
-// stageStart leaves out a `!`, which belongs to the whole pipeline.
-func stageStart(block string, stage *syntax.Stmt) int {
-	start := offset(block, stage.Pos())
-	if rest := block[start:]; len(rest) > 1 && rest[0] == '!' && (rest[1] == ' ' || rest[1] == '\t') {
-		return start + 1
-	}
-	return start
-}
-
-func pipeOf(stmt *syntax.Stmt) *syntax.BinaryCmd {
-	if cmd, ok := stmt.Cmd.(*syntax.BinaryCmd); ok && (cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll) {
-		return cmd
-	}
-	return nil
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"apnea/internal/fault"
 	"apnea/internal/proc"
 	"apnea/internal/script"
 	"apnea/internal/text"
@@ -37,13 +36,16 @@ type Outcome struct {
 }
 
 // loader takes the script from stdin, since argv is too small for some blocks
-// and a sandbox may allow no temporary file.
-const loader = `IFS= read -r -d '' __apnea_script; exec </dev/null; eval "$__apnea_script"`
+// and a sandbox may allow no temporary file. hash makes a block's own
+// `bash test.sh` use the same bash.
+const loader = `IFS= read -r -d '' __apnea_script; exec </dev/null; hash -p "$0" bash; eval "$__apnea_script"`
 
 const (
-	keptHead, keptTail = 128 << 10, 384 << 10
+	keptHeadBytes = 128 << 10
+	keptTailBytes = 384 << 10
 	// These are the statuses that bash and timeout(1) use.
-	exitSyntax, exitTimeout = 2, 124
+	exitSyntax  = 2
+	exitTimeout = 124
 )
 
 // Run runs the blocks in order, and stops at the first that fails. A failed
@@ -56,12 +58,16 @@ func Run(ctx context.Context, job Job) (Outcome, error) {
 	if job.Log == nil {
 		job.Log = io.Discard
 	}
+	bash, err := FindBash(ctx, job.Env)
+	if err != nil {
+		return outcome, err
+	}
 	for i, block := range job.Blocks {
 		block = strings.TrimRight(block, "\n")
 		if _, err := fmt.Fprintf(job.Log, "=== check %d of %d\n%s\n--- output\n", i+1, len(job.Blocks), block); err != nil {
 			return outcome, fmt.Errorf("write the verify log: %w", err)
 		}
-		output, code, err := job.run(ctx, block)
+		output, code, err := job.runBlock(ctx, bash, block)
 		if err != nil {
 			_, _ = fmt.Fprintf(job.Log, "%snot finished: %v\n", output, err)
 			return outcome, err
@@ -80,15 +86,15 @@ func Run(ctx context.Context, job Job) (Outcome, error) {
 	return outcome, nil
 }
 
-// run returns one block's output, in whole lines, and its exit status.
-func (job Job) run(ctx context.Context, block string) (string, int, error) {
+// runBlock returns one block's output, in whole lines, and its exit status.
+func (job Job) runBlock(ctx context.Context, bash, block string) (string, int, error) {
 	strict, err := script.Strict(block)
 	if err != nil {
 		return fmt.Sprintf("this block cannot run: %v\n", err), exitSyntax, nil
 	}
-	clip := &proc.Clip{Head: keptHead, Tail: keptTail}
+	clip := &proc.Clip{Head: keptHeadBytes, Tail: keptTailBytes}
 	err = proc.Run(ctx, proc.Cmd{
-		Argv: []string{"bash", "-c", loader}, Dir: job.Dir, Env: job.Env,
+		Argv: []string{bash, "-c", loader}, Dir: job.Dir, Env: job.Env,
 		Stdin: strings.NewReader(strict), Stdout: clip, Stderr: clip,
 		Group: proc.Tethered, Timeout: job.Timeout, Hold: job.Hold,
 	})
@@ -101,9 +107,6 @@ func (job Job) run(ctx context.Context, block string) (string, int, error) {
 			return fmt.Sprintf("%stimed out after %s (timeouts_ms.verify)\n", output, job.Timeout), exitTimeout, nil
 		}
 		return output, exit.Code, nil
-	}
-	if _, ok := errors.AsType[*proc.MissingError](err); ok {
-		err = fault.New(fault.Failed, "checks run in bash, and %v; install it and run the same command again", err)
 	}
 	return output, 0, err
 }
