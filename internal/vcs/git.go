@@ -15,9 +15,6 @@ type gitRepo struct {
 	*objects
 	// dir holds this checkout's HEAD and index.
 	dir string
-
-	// signs holds, for a commit that was just prepared, whether to sign it.
-	signs memo[state.Anchor, bool]
 }
 
 func (g *gitRepo) Backend() state.Backend { return state.Git }
@@ -142,20 +139,6 @@ func (g *gitRepo) Head(ctx context.Context, branch string) (string, error) {
 	return "", refuseBranch(branch, found, "git", "switch", branch)
 }
 
-// config returns the settings whose keys match a pattern; the last value wins.
-func (g *gitRepo) config(ctx context.Context, pattern string) (map[string]string, error) {
-	out, err := g.git(ctx, call{}, "config", "-z", "--type=bool-or-str", "--get-regexp", pattern)
-	if err != nil && !exited(err, 1) {
-		return nil, err
-	}
-	settings := map[string]string{}
-	for _, record := range records(out) {
-		key, value, _ := strings.Cut(record, "\n")
-		settings[key] = value
-	}
-	return settings, nil
-}
-
 func (g *gitRepo) Untracked(ctx context.Context) ([]string, error) { return g.others(ctx, call{}) }
 
 func (g *gitRepo) UntrackState(context.Context) error { return nil }
@@ -165,7 +148,7 @@ func (g *gitRepo) Remote(ctx context.Context) (Remote, error) {
 	if err != nil {
 		return Remote{}, err
 	}
-	settings, err := g.config(ctx, `^(remote\.pushdefault|branch\..*remote)$`)
+	settings, err := g.settings(ctx)
 	if err != nil {
 		return Remote{}, err
 	}

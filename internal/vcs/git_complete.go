@@ -23,10 +23,7 @@ func (g *gitRepo) Complete(ctx context.Context, intent state.Intent, _ string, _
 		} else {
 			landed, err = g.recognise(ctx, s, intent, tip)
 		}
-		if err != nil {
-			return g.blameLock(err, intent.Branch)
-		}
-		return g.flush(intent.Branch, loosePath(landed.Commit))
+		return g.blameLock(err, intent.Branch)
 	})
 	return landed, err
 }
@@ -60,21 +57,24 @@ func (g *gitRepo) commit(ctx context.Context, s *scratch, intent state.Intent) (
 	}
 	subject, _, _ := strings.Cut(intent.Message, "\n")
 	reason := "apnea: " + strings.ToValidUTF8(subject[:min(len(subject), 200)], "")
-	if _, err := g.git(ctx, call{hold: s}, "update-ref", "-m", reason, intent.Branch, id, intent.Parent); err != nil {
-		return Landed{}, err
+	moveBranch := func() error {
+		if _, err := g.git(ctx, call{hold: s}, "update-ref", "-m", reason, intent.Branch, id, intent.Parent); err != nil {
+			return err
+		}
+		return g.flush(intent.Branch, loosePath(id))
 	}
 	g.trees.put(id, intent.Tree)
-	return Landed{Commit: id, Tree: intent.Tree}, g.updateIndex(ctx, s, intent.Tree, entries, nil)
+	// Either step can be repeated without the other, so their order does not matter.
+	err = together(moveBranch, func() error { return g.updateIndex(ctx, s, intent.Tree, entries, nil) })
+	return Landed{Commit: id, Tree: intent.Tree}, err
 }
 
 func (g *gitRepo) commitTree(ctx context.Context, intent state.Intent) (string, error) {
-	sign, err := g.signs.get(intent.Anchor, func() (bool, error) {
-		settings, err := g.config(ctx, commitSettings)
-		return settings["commit.gpgsign"] == "true", err
-	})
+	settings, err := g.settings(ctx)
 	if err != nil {
 		return "", err
 	}
+	sign := settings["commit.gpgsign"] == "true"
 	return g.writeCommit(ctx, newCommit{tree: intent.Tree, parents: commitsOf(parentOf(intent), ""), message: intent.Message + "\n", sign: sign})
 }
 
@@ -123,7 +123,11 @@ func (g *gitRepo) recognise(ctx context.Context, s *scratch, intent state.Intent
 		return Landed{}, err
 	case found.Commit == "":
 		return Landed{}, ErrAbsent
-	case found.Commit != head || found.Tree != intent.Tree || found.parents != parentOf(intent):
+	}
+	if err := g.flush(intent.Branch, loosePath(found.Commit)); err != nil {
+		return Landed{}, err
+	}
+	if found.Commit != head || found.Tree != intent.Tree || found.parents != parentOf(intent) {
 		return found.Landed, nil
 	}
 	return found.Landed, g.catchUpIndex(ctx, s, intent)

@@ -18,8 +18,6 @@ import (
 const (
 	preCommit = "pre-commit"
 	commitMsg = "commit-msg"
-
-	commitSettings = `^(commit\.gpgsign|core\.hookspath|hook\..*)$`
 )
 
 func (g *gitRepo) Prepare(ctx context.Context, p Proposal) (Prepared, error) {
@@ -35,22 +33,16 @@ func (g *gitRepo) Prepare(ctx context.Context, p Proposal) (Prepared, error) {
 	out := Prepared{Message: p.Message, Anchor: state.Anchor{
 		Backend: state.Git, Branch: heads + p.Branch, Parent: cmp.Or(snap.Head, strings.Repeat("0", len(snap.Tree))),
 	}}
-	err = g.withScratch(ctx, func(s *scratch) (err error) {
-		out.Anchor.Tree, err = g.without(ctx, s, snap.Tree, left)
-		return err
-	})
-	if err != nil {
+	if out.Anchor.Tree, err = g.treeWithout(ctx, snap.Tree, left); err != nil {
 		return out, err
 	}
 	g.diffs.put([2]string{snap.HeadTree, out.Anchor.Tree}, taken)
-	// Read anew for each commit: a phase may well install hooks.
-	settings, err := g.config(ctx, commitSettings)
-	if err != nil {
-		return out, err
-	}
-	g.signs.put(out.Anchor, settings["commit.gpgsign"] == "true")
 	if !p.Hooks {
 		return out, nil
+	}
+	settings, err := g.settings(ctx)
+	if err != nil {
+		return out, err
 	}
 	if out.HooksRan, err = g.hasHooks(ctx, settings); err != nil || !out.HooksRan {
 		return out, err

@@ -72,20 +72,27 @@ func (g *gitRepo) addAll(ctx context.Context, s *scratch) (digest, error) {
 }
 
 // writeTree writes the scratch index as a tree, and meanwhile finds out how that
-// differs from base.
+// differs from base. A small patch comes at no extra cost, and the review and the
+// search for secrets will ask for it.
 func (g *gitRepo) writeTree(ctx context.Context, s *scratch, base string) (tree string, err error) {
-	var entries []entry
+	var diff rawAndPatch
 	err = together(
 		func() (err error) { tree, err = g.line(ctx, s.onIndex(), "write-tree"); return err },
-		func() (err error) {
-			entries, err = g.rawEntries(ctx, s.onIndex(), "diff-index", "-r", "--cached", "--ita-invisible-in-index", base)
+		func() error {
+			c := s.onIndex()
+			c.stdout = &diff
+			command := []string{"-c", "core.quotePath=false", "diff-index", "--cached", "--ita-invisible-in-index", "--no-renames", "--no-abbrev", "-z", "--raw"}
+			_, err := g.git(ctx, c, slices.Concat(command, patchFlags(), []string{base, "--"})...)
+			if diff.tooLong {
+				return nil
+			}
 			return err
 		},
 	)
-	if err == nil {
-		g.diffs.put([2]string{base, tree}, entries)
+	if err != nil {
+		return "", err
 	}
-	return tree, err
+	return tree, g.rememberDiff(base, tree, &diff)
 }
 
 // folders picks the nested repositories from a list of others.

@@ -30,6 +30,9 @@ type objects struct {
 	diffs   memo[[2]string, []entry]
 	written memo[digest, string]
 	descent memo[[2]string, bool]
+	patches memo[[2]string, string]
+
+	settingsCache settingsCache
 }
 
 // noIndex keeps a command that needs no index from reading a large one.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -55,11 +54,15 @@ func (o *objects) rawEntries(ctx context.Context, c call, command string, args .
 	if err != nil {
 		return nil, err
 	}
+	return parseRaw(out)
+}
+
+func parseRaw(out string) ([]entry, error) {
 	var entries []entry
 	for pair := range slices.Chunk(records(out), 2) {
 		f := strings.Fields(strings.TrimPrefix(pair[0], ":"))
 		if len(pair) != 2 || len(f) != 5 {
-			return nil, fmt.Errorf("read git %s: unexpected %q", command, pair[0])
+			return nil, fmt.Errorf("read a diff of git's: unexpected %q", pair[0])
 		}
 		entries = append(entries, entry{path: pair[1], from: version{f[0], f[2]}, to: version{f[1], f[3]}})
 	}
@@ -107,25 +110,16 @@ func (o *objects) Changes(ctx context.Context, from, to string) ([]Change, error
 	return changes, err
 }
 
-func (o *objects) Diff(ctx context.Context, w io.Writer, from, to string, omit []string) error {
-	entries, err := o.compare(ctx, from, to)
-	taken, left := divide(entries, omit)
-	if err != nil || len(taken) == 0 {
+// treeWithout is without for a caller that does not hold the scratch folder.
+func (o *objects) treeWithout(ctx context.Context, tree string, undo []entry) (string, error) {
+	if len(undo) == 0 {
+		return tree, nil
+	}
+	err := o.withScratch(ctx, func(s *scratch) (err error) {
+		tree, err = o.without(ctx, s, tree, undo)
 		return err
-	}
-	if len(left) > 0 {
-		err := o.withScratch(ctx, func(s *scratch) (err error) {
-			to, err = o.without(ctx, s, to, left)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	c := o.noIndex()
-	c.stdout = w
-	_, err = o.git(ctx, c, "-c", "core.quotePath=false", "diff-tree", "-p", "-M", "--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", from, to, "--")
-	return err
+	})
+	return tree, err
 }
 
 // without returns the tree with the entries undone.

@@ -343,3 +343,19 @@ func TestStagedOwnFilesLeaveTheIndex(t *testing.T) {
 		require.Empty(f, f.sh("git status --porcelain"))
 	}, testenv.Git)
 }
+
+func TestAPatchIsTheSameHoweverItWasMade(t *testing.T) {
+	each(t, func(f *fixture) {
+		for _, change := range []string{"echo é > 'ä b'; echo more >> README.md", "git checkout -q .; mv README.md moved", "mv moved README.md; seq 200000 > long"} {
+			f.sh(change)
+			snap := f.snapshot()
+			var remembered, fresh strings.Builder
+			require.NoError(f, f.Diff(f.Context(), &remembered, snap.HeadTree, snap.Tree, nil))
+			paths := f.changed(snap.HeadTree, snap.Tree)
+			f.open(f.root)
+			require.NoError(f, f.Diff(f.Context(), &fresh, snap.HeadTree, snap.Tree, nil))
+			require.Equal(f, fresh.String(), remembered.String())
+			require.Equal(f, f.changed(snap.HeadTree, snap.Tree), paths)
+		}
+	}, testenv.Git)
+}
