@@ -9,63 +9,91 @@ import (
 	"apnea/internal/script"
 )
 
-// findChecks returns a package's verify blocks.
-func findChecks(body string) ([]string, error) {
-	parts := outline(body)
-	if len(parts) > 0 && parts[len(parts)-1].open {
+// The words after a fence's language that make it a check.
+const (
+	phaseCheckMark   = "verify"
+	projectCheckMark = "verify-all"
+)
+
+// packageChecks returns a package's verify blocks.
+func packageChecks(body string) ([]string, error) {
+	parts := outlineOf(body)
+	if endsInFence(parts) {
 		return nil, errors.New("the package is cut short, since its last code fence is never closed: close the fence and write the rest")
 	}
-	fences := slices.DeleteFunc(slices.Clone(parts), func(p part) bool {
-		return p.level != fenceLevel || !p.markedVerify()
-	})
+	fences := fencesMarked(parts, phaseCheckMark)
 	if len(fences) == 0 {
-		fences = underVerifyHeadings(parts)
+		fences = fencesUnderVerifyHeadings(parts)
 	}
-	var checks []string
-	for i, fence := range fences {
-		if err := script.Check(fence.code); errors.Is(err, script.ErrEmpty) {
+	checks, err := runnableBlocks(fences, phaseCheckMark)
+	if err == nil && len(checks) == 0 {
+		err = errors.New("the package has no checks: put the commands that prove the phase in a code fence that opens with ```sh verify")
+	}
+	return checks, err
+}
+
+func endsInFence(parts []part) bool { return len(parts) > 0 && parts[len(parts)-1].unclosed }
+
+// fencesMarked does not take `no-verify` or `title="verify.sh"` for the mark.
+func fencesMarked(parts []part, mark string) []part {
+	separates := func(r rune) bool { return isBlank(r) || strings.ContainsRune(",{}", r) }
+	var fences []part
+	for _, p := range parts {
+		if p.level != fenceLevel {
 			continue
-		} else if err != nil {
-			return nil, fmt.Errorf("verify block %d cannot run, since %w; correct the block", i+1, err)
 		}
-		checks = append(checks, strings.TrimRight(fence.code, "\n"))
+		info := strings.ReplaceAll(strings.ToLower(p.label), "_", "-")
+		if slices.Contains(strings.FieldsFunc(info, separates), mark) {
+			fences = append(fences, p)
+		}
 	}
-	if len(checks) == 0 {
-		return nil, errors.New("the package has no checks: put the commands that prove the phase in a code fence that opens with ```sh verify")
-	}
-	return checks, nil
+	return fences
 }
 
-// markedVerify does not take `no-verify` or `title="verify.sh"` for the word.
-func (p part) markedVerify() bool {
-	return slices.Contains(strings.FieldsFunc(strings.ToLower(p.label), func(r rune) bool {
-		return strings.ContainsRune(" \t,{}", r)
-	}), "verify")
+// runnableBlocks returns the code of the fences that hold a command.
+func runnableBlocks(fences []part, mark string) ([]string, error) {
+	var blocks []string
+	for i, fence := range fences {
+		err := script.Check(fence.code)
+		if errors.Is(err, script.ErrEmpty) {
+			continue
+		}
+		if err == nil && fence.unclosed {
+			err = errors.New("its fence is never closed")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s block %d cannot run, since %w; correct the block", mark, i+1, err)
+		}
+		blocks = append(blocks, strings.TrimRight(fence.code, "\n"))
+	}
+	return blocks, nil
 }
 
-// underVerifyHeadings returns the shell fences in the sections that hold checks.
-func underVerifyHeadings(parts []part) []part {
+// fencesUnderVerifyHeadings returns the shell fences in the sections that hold checks.
+func fencesUnderVerifyHeadings(parts []part) []part {
 	type section struct {
 		level int
-		// runs is for its own fences, and inherited for its subsections'.
-		runs, inherited bool
+		// holdsChecks is for its own fences, and passesOn for its subsections'.
+		holdsChecks, passesOn bool
 	}
 	var fences []part
-	open, warned := []section{{}}, false
+	enclosing := []section{{}}
+	skipNextFence := false
 	for _, p := range parts {
 		switch p.level {
 		case fenceLevel:
-			if open[len(open)-1].runs && !warned && p.isShell() {
+			if enclosing[len(enclosing)-1].holdsChecks && !skipNextFence && p.isShell() {
 				fences = append(fences, p)
 			}
-			warned = false
+			skipNextFence = false
 		case proseLevel:
-			warned = warned || (strings.HasSuffix(p.label, ":") && p.notToRun())
+			skipNextFence = skipNextFence || (strings.HasSuffix(p.label, ":") && p.introducesOtherCode())
 		default:
-			open = slices.DeleteFunc(open, func(s section) bool { return s.level >= p.level })
-			inherited := open[len(open)-1].inherited && !p.notToRun()
-			named := p.namesChecks() && !p.notToRun()
-			open, warned = append(open, section{p.level, inherited || named, inherited || (named && !p.isTitle())}), false
+			enclosing = slices.DeleteFunc(enclosing, func(s section) bool { return s.level >= p.level })
+			inherited := enclosing[len(enclosing)-1].passesOn && !p.introducesOtherCode()
+			named := p.namesChecks() && !p.introducesOtherCode()
+			enclosing = append(enclosing, section{level: p.level, holdsChecks: inherited || named, passesOn: inherited || (named && !p.isTitle())})
+			skipNextFence = false
 		}
 	}
 	return fences
@@ -85,12 +113,11 @@ func (p part) namesChecks() bool {
 // isTitle recognises a heading such as "Phase 2: add a verify command", which
 // must not make checks of every section under it.
 func (p part) isTitle() bool {
-	_, phase := p.phase()
-	return phase || (p.level == 1 && !strings.HasPrefix(p.words()[0], "verif"))
+	return p.isHeading() && readNumberedHeading(p.label).keyword == phaseKeyword || (p.level == 1 && !strings.HasPrefix(p.words()[0], "verif"))
 }
 
-// notToRun recognises a label, within a section of checks, for something else.
-func (p part) notToRun() bool {
+// introducesOtherCode recognises a label, within a section of checks, for something else.
+func (p part) introducesOtherCode() bool {
 	label := " " + strings.Join(p.words(), " ") + " "
 	has := func(phrase string) bool { return strings.Contains(label, " "+phrase+" ") }
 	starts := func(phrase string) bool { return strings.HasPrefix(label, " "+phrase+" ") }

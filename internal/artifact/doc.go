@@ -3,6 +3,7 @@
 package artifact
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -29,6 +30,7 @@ type Doc struct {
 	// Rework is KindCode or KindPackage on a rejecting code review, else "".
 	Rework state.Kind
 	Nits   string
+	Plan   Plan
 	// Phases is zero when the plan does not say.
 	Phases  int
 	Include []string
@@ -40,18 +42,16 @@ type Doc struct {
 	Checks []string
 }
 
-// maxPhases keeps a year or a typing slip from becoming a phase count.
-const maxPhases = 999
-
 // Parse reads an artifact from decoded text. Its error is one sentence that
 // tells the author why the artifact is not accepted, and what to do.
 func Parse(kind state.Kind, doc string) (Doc, error) {
-	lines, body, err := split(clean(doc))
+	lines, body, err := splitFrontMatter(plainText(doc))
 	if err != nil {
 		return Doc{}, err
 	}
-	f, d := readFront(lines), Doc{Body: trimLines(body)}
-	status, err := f.choice("status", "done", "blocked")
+	f := readFrontMatter(lines)
+	d := Doc{Body: trimBlankLines(body)}
+	status, err := f.oneOf("status", "done", "blocked")
 	switch {
 	case err != nil:
 	case status == "":
@@ -59,19 +59,19 @@ func Parse(kind state.Kind, doc string) (Doc, error) {
 	case status == "blocked":
 		d.Blocked = true
 	case kind.IsReview():
-		err = d.readReview(f, kind)
+		err = d.readReviewKeys(f, kind)
 	case kind == state.KindPlan:
-		err = d.readPlan(f)
+		err = d.readPlanKeys(f)
 	case kind == state.KindPackage:
-		err = d.readPackage(f)
+		err = d.readPackageKeys(f)
 	case kind == state.KindCode:
 		for _, field := range f {
 			if field.key == "include" {
-				d.Include = append(d.Include, field.list()...)
+				d.Include = append(d.Include, field.asList()...)
 			}
 		}
 	default:
-		d.Title, err = f.one("title", field.line)
+		d.Title, err = f.singleValue("title", field.asLine)
 	}
 	if err != nil {
 		return Doc{}, err
@@ -81,28 +81,28 @@ func Parse(kind state.Kind, doc string) (Doc, error) {
 
 // Body returns a document without its front matter, acceptable or not.
 func Body(doc string) string {
-	doc = clean(doc)
-	if _, body, err := split(doc); err == nil {
+	doc = plainText(doc)
+	if _, body, err := splitFrontMatter(doc); err == nil {
 		doc = body
 	}
-	return trimLines(doc)
+	return trimBlankLines(doc)
 }
 
-func clean(doc string) string {
+func plainText(doc string) string {
 	if !strings.Contains(doc, "\n") {
 		doc = strings.ReplaceAll(doc, "\r", "\n")
 	}
 	return text.Plain(doc)
 }
 
-// trimLines keeps the first line's indentation, which has meaning in Markdown.
-func trimLines(s string) string {
-	return strings.TrimRight(s[strings.LastIndexByte(s[:indent(s)], '\n')+1:], " \t\n")
+// trimBlankLines keeps the first line's indentation, which has meaning in Markdown.
+func trimBlankLines(s string) string {
+	return strings.TrimRight(s[strings.LastIndexByte(s[:indentOf(s)], '\n')+1:], " \t\n")
 }
 
-// choice returns one of the allowed words, or "" if the key is absent.
-func (f front) choice(key string, allowed ...string) (string, error) {
-	word, err := f.one(key, field.word)
+// oneOf returns one of the allowed words, or "" if the key is absent.
+func (f frontMatter) oneOf(key string, allowed ...string) (string, error) {
+	word, err := f.singleValue(key, field.asWord)
 	if err != nil || word == "" {
 		return "", err
 	}
@@ -111,15 +111,16 @@ func (f front) choice(key string, allowed ...string) (string, error) {
 			return candidate, nil
 		}
 	}
-	return "", fmt.Errorf("`%s` cannot be %s: write `%s: %s` or `%[3]s: %[5]s`", key, shown(word), key, allowed[0], allowed[1])
+	return "", fmt.Errorf("`%s` cannot be %s: write `%s: %s` or `%[3]s: %[5]s`", key, quoteValue(word), key, allowed[0], allowed[1])
 }
 
-func (d *Doc) readReview(f front, kind state.Kind) error {
-	verdict, err := f.choice("verdict", string(Approved), string(ChangesRequired))
+func (d *Doc) readReviewKeys(f frontMatter, kind state.Kind) error {
+	verdict, err := f.oneOf("verdict", string(Approved), string(ChangesRequired))
 	if err != nil {
 		return err
 	}
-	d.Verdict, d.Nits = Verdict(verdict), strings.Join(f.each("nits", field.prose), "\n")
+	d.Verdict = Verdict(verdict)
+	d.Nits = strings.Join(f.allValues("nits", field.asProse), "\n")
 	switch {
 	case d.Verdict == "":
 		return errors.New("the front matter has no verdict: add `verdict: APPROVED` or `verdict: CHANGES_REQUIRED` there, since one in the body does not count")
@@ -128,47 +129,43 @@ func (d *Doc) readReview(f front, kind state.Kind) error {
 	case d.Body == "":
 		return errors.New("the review asks for changes and has no body: list the blocking findings below the front matter")
 	case kind == state.KindCodeReview:
-		rework, err := f.choice("rework", string(state.KindCode), string(state.KindPackage))
-		if d.Rework = state.Kind(rework); rework == "" {
-			d.Rework = state.KindCode
-		}
+		rework, err := f.oneOf("rework", string(state.KindCode), string(state.KindPackage))
+		d.Rework = cmp.Or(state.Kind(rework), state.KindCode)
 		return err
 	}
 	return nil
 }
 
-func (d *Doc) readPlan(f front) error {
+func (d *Doc) readPlanKeys(f frontMatter) error {
 	if d.Body == "" {
 		return errors.New("the plan has no body: write the plan below the front matter")
 	}
-	count, err := f.one("phases", field.word)
-	if err != nil {
-		return err
+	plan, err := readPlan(f, d.Body)
+	d.Plan = plan
+	d.Phases = max(len(plan.Phases), plan.Declared)
+	if len(plan.Phases) > 0 && plan.Declared == 0 {
+		// A revised plan may leave out the phases that are committed.
+		highest, _ := strconv.Atoi(plan.Phases[len(plan.Phases)-1].Number)
+		d.Phases = max(d.Phases, highest)
 	}
-	if count == "" {
-		d.Phases = countPhases(d.Body)
-		return nil
-	}
-	if d.Phases, err = strconv.Atoi(count); err != nil || d.Phases < 1 || d.Phases > maxPhases {
-		return fmt.Errorf("`phases` cannot be %s: give the number of phases, from 1 to %d, as in `phases: 3`", shown(count), maxPhases)
-	}
-	return nil
+	return err
 }
 
-func (d *Doc) readPackage(f front) error {
+func (d *Doc) readPackageKeys(f frontMatter) error {
 	if d.Body == "" {
 		return errors.New("the package has no body: write the work and its checks below the front matter")
 	}
-	last, err := f.choice("last", "true", "false", "yes", "no")
+	last, err := f.oneOf("last", "true", "false", "yes", "no")
 	if err != nil {
 		return err
 	}
 	if last != "" {
 		d.Last = new(last == "true" || last == "yes")
 	}
-	if d.Title, err = f.one("title", field.line); err != nil {
+	d.Title, err = f.singleValue("title", field.asLine)
+	if err != nil {
 		return err
 	}
-	d.Checks, err = findChecks(d.Body)
+	d.Checks, err = packageChecks(d.Body)
 	return err
 }

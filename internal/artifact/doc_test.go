@@ -117,21 +117,6 @@ func TestBlockedNeedsNothingElse(t *testing.T) {
 	}
 }
 
-func TestPhases(t *testing.T) {
-	t.Parallel()
-	for body, want := range map[string]int{
-		"Just do it.": 0,
-		"## Phase 1: a\n### Phase 1 risks\n## **phase 2** b\n```\n## Phase 3\n```\nPhase 4": 2,
-		"# Phase 0\n# Phase 1":                            2,
-		"## Phase 3\n## Phase 4":                          4,
-		"## Phases\n## Phase 2027 outlook\n## 1. Phase 1": 1,
-	} {
-		assert.Equal(t, want, parse(t, state.KindPlan, done("", body)).Phases, body)
-	}
-	assert.Equal(t, 3, parse(t, state.KindPlan, done(`phases: "3" # about`, "## Phase 1")).Phases)
-	assert.Equal(t, map[int]string{1: "Count 3 words", 2: "Sort"}, artifact.PhaseTitles("## Phase 1: Count 3 words\n## 2. **Phase 2 — Sort**"))
-}
-
 func TestPackageKeys(t *testing.T) {
 	t.Parallel()
 	assert.Nil(t, parse(t, state.KindPackage, done("", checks)).Last)

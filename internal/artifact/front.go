@@ -10,20 +10,20 @@ import (
 // such as `nits: Consider: x`, which YAML refuses.
 
 var (
-	errNoFront = errors.New("the file has no front matter: begin it with a line `---`, then `status: done` and any other keys, then a line `---`")
-	errCut     = errors.New("the file is cut short: close its front matter with a line `---` and write the rest")
+	errNoFront        = errors.New("the file has no front matter: begin it with a line `---`, then `status: done` and any other keys, then a line `---`")
+	errFrontNotClosed = errors.New("the file is cut short: close its front matter with a line `---` and write the rest")
 )
 
 // field is a key, the text after its colon, and the lines up to the next key.
 type field struct {
 	key, inline string
-	more        []string
+	following   []string
 }
 
-type front []field
+type frontMatter []field
 
-// split separates the lines of the front matter from the body.
-func split(doc string) (lines []string, body string, err error) {
+// splitFrontMatter separates the lines of the front matter from the body.
+func splitFrontMatter(doc string) (lines []string, body string, err error) {
 	doc = strings.TrimLeftFunc(doc, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' })
 	opening, rest, _ := strings.Cut(doc, "\n")
 	if doc == "" {
@@ -38,21 +38,22 @@ func split(doc string) (lines []string, body string, err error) {
 		line, rest, _ = strings.Cut(rest, "\n")
 		line = strings.TrimRightFunc(line, unicode.IsSpace)
 		if margin < 0 && line != "" {
-			margin = indent(line)
+			margin = indentOf(line)
 		}
-		if line = line[min(max(margin, 0), indent(line)):]; line == "---" {
+		line = line[min(max(margin, 0), indentOf(line)):]
+		if line == "---" {
 			return lines, rest, nil
 		}
 		lines = append(lines, line)
 	}
-	return nil, "", errCut
+	return nil, "", errFrontNotClosed
 }
 
-func indent(line string) int { return len(line) - len(strings.TrimLeftFunc(line, unicode.IsSpace)) }
+func indentOf(line string) int { return len(line) - len(strings.TrimLeftFunc(line, unicode.IsSpace)) }
 
-// keyOf reads `key: value`. An indented line is part of the previous value, so
+// cutKey reads `key: value`. An indented line is part of the previous value, so
 // a verdict quoted in the nits is no verdict.
-func keyOf(line string) (key, value string, ok bool) {
+func cutKey(line string) (key, value string, ok bool) {
 	key, value, ok = strings.Cut(line, ":")
 	key = strings.Trim(strings.TrimRightFunc(key, unicode.IsSpace), `"'`)
 	odd := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' }
@@ -62,20 +63,20 @@ func keyOf(line string) (key, value string, ok bool) {
 	return strings.ToLower(key), strings.TrimSpace(value), true
 }
 
-func readFront(lines []string) front {
-	var fields front
+func readFrontMatter(lines []string) frontMatter {
+	var fields frontMatter
 	for _, line := range lines {
-		if key, value, ok := keyOf(line); ok {
+		if key, value, ok := cutKey(line); ok {
 			fields = append(fields, field{key: key, inline: value})
 		} else if n := len(fields); n > 0 && !strings.HasPrefix(line, "#") {
-			fields[n-1].more = append(fields[n-1].more, line)
+			fields[n-1].following = append(fields[n-1].following, line)
 		}
 	}
 	return fields
 }
 
-// each reads every field with this key, and leaves out empty values.
-func (f front) each(key string, read func(field) string) []string {
+// allValues reads every field with this key, and leaves out empty values.
+func (f frontMatter) allValues(key string, read func(field) string) []string {
 	var values []string
 	for _, field := range f {
 		if field.key == key {

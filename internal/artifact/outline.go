@@ -1,9 +1,10 @@
 package artifact
 
 import (
-	"strconv"
+	"bytes"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/yuin/goldmark/v2/ast"
 	"github.com/yuin/goldmark/v2/parser"
@@ -24,13 +25,15 @@ type part struct {
 	level int
 	label string
 	code  string
-	// open marks a fence that the document ends in.
-	open bool
+	// offset is where the part's first line, or a fence's code, begins in the body.
+	offset int
+	// unclosed marks a fence that the document ends in.
+	unclosed bool
 }
 
-// outline lists a body's parts in order. Only block structure is parsed, and
+// outlineOf lists a body's parts in order. Only block structure is parsed, and
 // HTML is left as prose so that a tag cannot hide the fence after it.
-func outline(body string) []part {
+func outlineOf(body string) []part {
 	source := []byte(body + "\n")
 	root := parser.New(parser.WithDefaultParsers(false), parser.WithBlockParsers(
 		util.Prioritized(parser.NewSetextHeadingParser(), 1),
@@ -73,29 +76,42 @@ func (p shallowLists) Open(parent ast.Node, reader text.Reader, pc parser.Contex
 
 func partsOf(node ast.Node, source []byte) []part {
 	var parts []part
+	lineStart := func(offset int) int { return bytes.LastIndexByte(source[:offset], '\n') + 1 }
 	switch node := node.(type) {
 	case *ast.Heading:
 		var label []byte
 		for _, line := range node.Source() {
 			label = append(label, source[line.Start:line.Stop]...)
 		}
-		parts = append(parts, part{level: node.Level, label: strings.TrimSpace(string(label))})
+		if len(label) > 0 {
+			parts = append(parts, part{level: node.Level, label: strings.TrimSpace(string(label)), offset: lineStart(node.Source()[0].Start)})
+		}
 	case *ast.Paragraph:
 		for _, line := range node.Source() {
-			parts = append(parts, proseLine(strings.TrimSpace(string(source[line.Start:line.Stop]))))
+			next := partOfProse(strings.TrimFunc(string(source[line.Start:line.Stop]), isBlank))
+			next.offset = lineStart(line.Start)
+			parts = append(parts, next)
 		}
 	case *ast.CodeBlock:
 		if lines := node.Value.Segments(); node.CodeBlockKind == ast.CodeBlockKindFenced && len(lines) > 0 {
 			parts = append(parts, part{
 				level: fenceLevel, label: node.Info.Str(source), code: string(node.Value.Bytes(source)),
-				open: lines[len(lines)-1].Stop >= len(source)-1,
+				offset: lines[0].Start, unclosed: lines[len(lines)-1].Stop >= len(source)-1,
 			})
 		}
 	}
 	return parts
 }
 
-func proseLine(line string) part {
+// partOfProse reads a line that Markdown takes for prose. It may start in bold,
+// or be meant as a heading and have a no-break space, or none, after its signs.
+func partOfProse(line string) part {
+	label := strings.TrimLeft(line, "#")
+	level := len(line) - len(label)
+	first, _ := utf8.DecodeRuneInString(label)
+	if level >= 1 && level < boldLevel && (isBlank(first) || level > 1 && unicode.IsLetter(first)) {
+		return part{level: level, label: strings.TrimFunc(label, isBlank)}
+	}
 	for _, mark := range []string{"**", "__"} {
 		if rest, ok := strings.CutPrefix(line, mark); ok {
 			if label, _, closed := strings.Cut(rest, mark); closed {
@@ -106,46 +122,34 @@ func proseLine(line string) part {
 	return part{level: proseLevel, label: line}
 }
 
+// isBlank covers every kind of space, those without width too.
+func isBlank(r rune) bool {
+	return unicode.IsSpace(r) || r == '\u200B' || r == '\u2060' || r == '\uFEFF'
+}
+
+func (p part) isHeading() bool { return p.level < boldLevel }
+
+// sectionEnd returns the index of the first part after the section that a
+// heading begins. A bold line's section lasts until any heading.
+func sectionEnd(parts []part, start int) int {
+	for i := start + 1; i < len(parts); i++ {
+		if parts[i].isHeading() && parts[i].level <= parts[start].level {
+			return i
+		}
+	}
+	return len(parts)
+}
+
+// textBetween returns the lines from one part up to another, or to the end.
+func textBetween(body string, parts []part, start, end int) string {
+	if end < len(parts) {
+		body = body[:parts[end].offset]
+	}
+	return strings.TrimRight(body[min(parts[start].offset, len(body)):], " \t\n")
+}
+
 // words is the label in lower case, without punctuation or a leading number.
 func (p part) words() []string {
 	label := strings.TrimLeftFunc(p.label, func(r rune) bool { return !unicode.IsLetter(r) })
 	return strings.FieldsFunc(strings.ToLower(label), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-}
-
-// phase returns the N of a "Phase N" heading.
-func (p part) phase() (int, bool) {
-	if p.level >= boldLevel {
-		return 0, false
-	}
-	words := p.words()
-	if len(words) < 2 || words[0] != "phase" {
-		return 0, false
-	}
-	n, err := strconv.Atoi(words[1])
-	return n, err == nil && n <= maxPhases
-}
-
-// countPhases is the number of distinct phase headings, or the highest number
-// among them if a revised plan leaves out the phases that are committed.
-func countPhases(body string) int {
-	seen, highest := map[int]bool{}, 0
-	for _, p := range outline(body) {
-		if n, ok := p.phase(); ok {
-			seen[n], highest = true, max(highest, n)
-		}
-	}
-	return max(len(seen), highest)
-}
-
-// PhaseTitles returns what a plan's headings call its phases, by number.
-func PhaseTitles(body string) map[int]string {
-	titles := map[int]string{}
-	for _, p := range outline(body) {
-		if n, ok := p.phase(); ok && titles[n] == "" {
-			rest := strings.TrimLeftFunc(p.label, func(r rune) bool { return !unicode.IsLetter(r) })
-			rest = strings.TrimLeftFunc(rest, func(r rune) bool { return !unicode.IsDigit(r) })
-			titles[n] = strings.Trim(strings.TrimLeftFunc(rest, unicode.IsDigit), " \t*_:.)-–—")
-		}
-	}
-	return titles
 }

@@ -12,15 +12,15 @@ const personFront = "---\nstatus: done\nauthor: person\n"
 // ByPerson marks a person's plan or package as done and as theirs. Its other
 // keys and its body are kept; it needs no front matter.
 func ByPerson(doc string) string {
-	lines, body, err := split(doc)
-	if err != nil || !isFront(lines) {
+	lines, body, err := splitFrontMatter(doc)
+	if err != nil || !isFrontMatter(lines) {
 		return personFront + "---\n" + doc
 	}
 	var out strings.Builder
 	out.WriteString(personFront)
 	keep := false
 	for _, line := range lines {
-		if key, _, ok := keyOf(line); ok {
+		if key, _, ok := cutKey(line); ok {
 			keep = key != "status" && key != "author"
 		}
 		if keep || strings.HasPrefix(line, "#") {
@@ -30,14 +30,14 @@ func ByPerson(doc string) string {
 	return out.String() + "---\n" + body
 }
 
-// isFront tells front matter from text between two horizontal rules.
-func isFront(lines []string) bool {
+// isFrontMatter tells front matter from text between two horizontal rules.
+func isFrontMatter(lines []string) bool {
 	comment := false
 	for _, line := range lines {
 		if strings.HasPrefix(line, "#") {
 			comment = true
 		} else if line != "" {
-			_, _, ok := keyOf(line)
+			_, _, ok := cutKey(line)
 			return ok
 		}
 	}

@@ -11,12 +11,13 @@ import (
 func PullRequest(doc string) (title, body string) {
 	const longest = 250
 	body = Body(doc)
-	if lines, _, err := split(clean(doc)); err == nil {
-		title, _ = readFront(lines).one("title", field.line) // With two titles there is none.
+	if lines, _, err := splitFrontMatter(plainText(doc)); err == nil {
+		title, _ = readFrontMatter(lines).singleValue("title", field.asLine) // With two titles there is none.
 	}
 	first, rest, _ := strings.Cut(body, "\n")
 	if heading, ok := strings.CutPrefix(first, "# "); ok && (title == "" || title == strings.TrimSpace(heading)) {
-		title, body = heading, trimLines(rest)
+		title = heading
+		body = trimBlankLines(rest)
 	}
 	return text.Line(title, longest), body
 }

@@ -9,25 +9,25 @@ import (
 	"apnea/internal/text"
 )
 
-// one returns a key's value, or "". A key that is repeated must agree with itself.
-func (f front) one(key string, read func(field) string) (string, error) {
-	values := slices.Compact(f.each(key, read))
+// singleValue returns a key's value, or "". A key that is repeated must agree with itself.
+func (f frontMatter) singleValue(key string, read func(field) string) (string, error) {
+	values := slices.Compact(f.allValues(key, read))
 	switch len(values) {
 	case 0:
 		return "", nil
 	case 1:
 		return values[0], nil
 	}
-	return "", fmt.Errorf("the front matter is ambiguous, since it gives `%s` as both %s and %s: keep one", key, shown(values[0]), shown(values[1]))
+	return "", fmt.Errorf("the front matter is ambiguous, since it gives `%s` as both %s and %s: keep one", key, quoteValue(values[0]), quoteValue(values[1]))
 }
 
-func shown(value string) string { return strconv.Quote(text.Line(value, 60)) }
+func quoteValue(value string) string { return strconv.Quote(text.Line(value, 60)) }
 
-// word reads a value from a fixed set, in lower case with underscores.
-func (f field) word() string {
+// asWord reads a value from a fixed set, in lower case with underscores.
+func (f field) asWord() string {
 	var words []string
-	for i, line := range append([]string{f.inline}, f.more...) {
-		if i == 0 || indent(line) > 0 {
+	for i, line := range append([]string{f.inline}, f.following...) {
+		if i == 0 || indentOf(line) > 0 {
 			line, _, _ = strings.Cut(line, "#")
 			words = append(words, strings.Fields(strings.Trim(strings.TrimSpace(line), "\"'`*“”‘’"))...)
 		}
@@ -39,47 +39,48 @@ func (f field) word() string {
 	return word[:min(1, len(word))] + strings.ReplaceAll(word[min(1, len(word)):], "-", "_")
 }
 
-// prose reads free text: inline, quoted, a block or a list.
-func (f field) prose() string {
+// asProse reads free text: inline, quoted, a block or a list.
+func (f field) asProse() string {
 	margin := -1
-	for _, line := range f.more {
-		if line != "" && (margin < 0 || indent(line) < margin) {
-			margin = indent(line)
+	for _, line := range f.following {
+		if line != "" && (margin < 0 || indentOf(line) < margin) {
+			margin = indentOf(line)
 		}
 	}
 	var lines []string
-	if marker := uncomment(f.inline); !slices.Contains([]string{"|", "|-", "|+", ">", ">-", ">+", "[]"}, marker) {
+	if marker := withoutComment(f.inline); !slices.Contains([]string{"|", "|-", "|+", ">", ">-", ">+", "[]"}, marker) {
 		lines = append(lines, f.inline)
 	}
-	for _, line := range f.more {
+	for _, line := range f.following {
 		lines = append(lines, line[min(max(margin, 0), len(line)):])
 	}
 	value, _ := unquote(strings.TrimSpace(strings.Join(lines, "\n")))
 	return value
 }
 
-// line reads text that must be one line.
-func (f field) line() string {
+// asLine reads text that must be one line.
+func (f field) asLine() string {
 	if _, quoted := unquote(f.inline); !quoted {
-		f.inline = uncomment(f.inline)
+		f.inline = withoutComment(f.inline)
 	}
-	return strings.Join(strings.Fields(text.Plain(f.prose())), " ")
+	return strings.Join(strings.Fields(text.Plain(f.asProse())), " ")
 }
 
-// list reads `a`, `a, b`, `[a, b]` or one `- item` a line.
-func (f field) list() []string {
+// asList reads `a`, `a, b`, `[a, b]` or one `- item` a line.
+func (f field) asList() []string {
 	var items []string
 	add := func(item string) {
 		item, quoted := unquote(strings.TrimSpace(item))
 		if !quoted {
-			item = strings.Trim(uncomment(item), "`")
+			item = strings.Trim(withoutComment(item), "`")
 		}
-		if item = strings.TrimPrefix(item, "./"); item != "" {
+		item = strings.TrimPrefix(item, "./")
+		if item != "" {
 			items = append(items, item)
 		}
 	}
-	f.inline = uncomment(f.inline)
-	value := f.prose()
+	f.inline = withoutComment(f.inline)
+	value := f.asProse()
 	if strings.HasPrefix(f.inline, `"`) || strings.HasPrefix(f.inline, "'") {
 		value = f.inline
 	}
@@ -107,14 +108,15 @@ func splitCommas(line string) []string {
 			skip = strings.IndexByte(line[1:], line[0]) + 1
 		}
 		item, rest, _ := strings.Cut(line[skip:], ",")
-		items, line = append(items, line[:skip]+item), rest
+		items = append(items, line[:skip]+item)
+		line = rest
 	}
 	return items
 }
 
-// uncomment drops a trailing `# comment`. The space after the sign tells it
+// withoutComment drops a trailing `# comment`. The space after the sign tells it
 // from the `#12` of a commit subject.
-func uncomment(s string) string {
+func withoutComment(s string) string {
 	s, _, _ = strings.Cut(" "+strings.ReplaceAll(s, "\t", " ")+" ", " # ")
 	return strings.TrimSpace(s)
 }
@@ -131,7 +133,7 @@ func unquote(s string) (string, bool) {
 		case quote == `"` && s[i] == '\\', quote == "'" && strings.HasPrefix(s[i:], "''"):
 			i++
 		case s[i] != s[0]:
-		case uncomment(s[i+1:]) != "":
+		case withoutComment(s[i+1:]) != "":
 			return s, false
 		case quote == "'":
 			return strings.ReplaceAll(s[1:i], "''", "'"), true
