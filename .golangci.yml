@@ -34,12 +34,15 @@ linters:
             - { pkg: apnea/internal/proc, desc: this package is pure }
         # One rule for each row of the map in docs/architecture.md.
         base:
-          files: ["**/internal/{state,disk,proc,reply,fault,text}/*.go", "!$test"]
+          files: ["**/internal/{state,disk,proc,reply,fault,text,jsonc}/*.go", "!$test"]
           deny:
             - { pkg: apnea/internal/harness, desc: &down imports run downwards }
             - { pkg: apnea/internal/script, desc: *down }
             - { pkg: apnea/internal/narrate, desc: *down }
-            - { pkg: apnea/internal/jsonc, desc: *down }
+        below-state:
+          files: ["**/internal/{jsonc,text}/*.go", "!$test"]
+          deny:
+            - { pkg: apnea/internal/state, desc: *down }
         below-services:
           files: ["**/internal/{state,disk,proc,reply,fault,text,harness,script,narrate,jsonc}/*.go", "!$test"]
           deny:

@@ -31,20 +31,25 @@ func (c *Config) Names() []string {
 // Profile resolves a profile's name, or harness[:model] where harness is a
 // profile or a preset.
 func (c *Config) Profile(name string) (harness.Profile, error) {
-	p, ok := c.Profiles[name]
-	if !ok {
-		base, model, _ := strings.Cut(name, ":")
-		if p, ok = c.Profiles[base]; !ok {
-			p, ok = harness.Profile{Harness: base}, slices.Contains(harness.Names(), base)
-		}
-		p.Model = cmp.Or(model, p.Model)
-	}
-	if !ok {
+	profile, found := c.findProfile(name)
+	if !found {
 		return harness.Profile{}, fault.New(UnknownProfile, "there is no profile or preset %q; choose from %s, or define it under `profiles`",
 			text.Line(name, 60), text.List(c.Names())).With(fault.Details{Allowed: c.Names()})
 	}
-	p.Name = name
-	return p, nil
+	profile.Name = name
+	return profile, nil
+}
+
+func (c *Config) findProfile(name string) (harness.Profile, bool) {
+	if profile, found := c.Profiles[name]; found {
+		return profile, true
+	}
+	base, model, _ := strings.Cut(name, ":")
+	if profile, found := c.Profiles[base]; found {
+		profile.Model = cmp.Or(model, profile.Model)
+		return profile, true
+	}
+	return harness.Profile{Harness: base, Model: model}, slices.Contains(harness.Names(), base)
 }
 
 // Cast gives each working role a profile: the chosen one, else the configured
@@ -52,11 +57,11 @@ func (c *Config) Profile(name string) (harness.Profile, error) {
 // a choice. A role with no agent at all is absent.
 func (c *Config) Cast(env proc.Env, chosen map[state.Role]string) (map[state.Role]harness.Profile, error) {
 	cast := map[state.Role]harness.Profile{}
-	var open []state.Role
+	var unassigned []state.Role
 	for _, role := range state.Workers() {
 		name := cmp.Or(chosen[role], c.Roles[role])
 		if name == "" {
-			open = append(open, role)
+			unassigned = append(unassigned, role)
 			continue
 		}
 		p, err := c.Profile(name)
@@ -65,7 +70,7 @@ func (c *Config) Cast(env proc.Env, chosen map[state.Role]string) (map[state.Rol
 		}
 		cast[role] = p
 	}
-	if len(open) == 0 {
+	if len(unassigned) == 0 {
 		return cast, nil
 	}
 	installed := harness.Installed(env)
@@ -73,8 +78,8 @@ func (c *Config) Cast(env proc.Env, chosen map[state.Role]string) (map[state.Rol
 		return cast, nil
 	}
 	counterpart := map[state.Role]state.Role{state.Coder: state.Reviewer, state.Reviewer: state.Coder}
-	for _, role := range open {
-		avoid := client(cast[counterpart[role]])
+	for _, role := range unassigned {
+		avoid := clientName(cast[counterpart[role]])
 		other := slices.IndexFunc(installed, func(name string) bool { return name != avoid })
 		p, err := c.Profile(installed[max(other, 0)])
 		if err != nil {
@@ -85,8 +90,8 @@ func (c *Config) Cast(env proc.Env, chosen map[state.Role]string) (map[state.Rol
 	return cast, nil
 }
 
-// client names the program behind a profile.
-func client(p harness.Profile) string {
+// clientName returns the name of the program that a profile starts.
+func clientName(p harness.Profile) string {
 	if argv := slices.Concat(p.OneShot, p.Interactive); p.Harness == "" && len(argv) > 0 {
 		return filepath.Base(argv[0])
 	}

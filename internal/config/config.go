@@ -39,7 +39,8 @@ type Config struct {
 		Executor     []string `json:"executor,omitempty"`
 	} `json:"ladder,omitzero"`
 
-	// timeouts holds the milliseconds that a file set.
+	// timeouts holds only those that a file set, in milliseconds; Timeout adds
+	// the defaults.
 	timeouts map[string]int64
 }
 
@@ -52,10 +53,13 @@ func timeoutKeys() []string {
 	return []string{"planning", "plan_review", "phase_packaging", "coding", "code_review", "verify", "finishing", "default"}
 }
 
-func defaults() *Config {
+func defaultConfig() *Config {
 	return &Config{
-		Profiles: map[string]harness.Profile{}, Roles: map[state.Role]string{}, Cap: 5,
-		Hooks: map[string][]string{}, timeouts: map[string]int64{},
+		Profiles: map[string]harness.Profile{},
+		Roles:    map[state.Role]string{},
+		Cap:      5,
+		Hooks:    map[string][]string{},
+		timeouts: map[string]int64{},
 	}
 }
 
@@ -73,21 +77,21 @@ func GlobalPath(env proc.Env) string {
 // Load reads the global file, then the project's, which is nil if there is none.
 func Load(env proc.Env, projectName string, project []byte) (*Config, error) {
 	path := GlobalPath(env)
-	global, err := readIfThere(path)
+	global, err := readIfExists(path)
 	if err != nil {
 		return nil, err
 	}
-	c := defaults()
-	if err := c.apply(path, global, true); err != nil {
+	c := defaultConfig()
+	if err := c.applyFile(path, global, globalFile); err != nil {
 		return nil, err
 	}
-	if err := c.apply(projectName, project, false); err != nil {
+	if err := c.applyFile(projectName, project, projectFile); err != nil {
 		return nil, err
 	}
 	return c, nil
 }
 
-func readIfThere(path string) ([]byte, error) {
+func readIfExists(path string) ([]byte, error) {
 	data, err := disk.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("read the configuration: %w", err)
@@ -129,6 +133,7 @@ func Bindings(roles map[state.Role]string) map[state.Role]Binding {
 
 // MarshalJSON writes the settings in force, under the files' keys.
 func (c Config) MarshalJSON() ([]byte, error) {
+	// The new type has no MarshalJSON, which would otherwise call itself.
 	type fields Config
 	timeouts := map[string]int64{}
 	for _, key := range timeoutKeys() {

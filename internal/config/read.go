@@ -2,142 +2,181 @@ package config
 
 import (
 	"slices"
+	"strings"
 
+	"apnea/internal/fault"
 	"apnea/internal/harness"
+	"apnea/internal/jsonc"
 	"apnea/internal/state"
 	"apnea/internal/text"
 )
 
+// fileScope says whose file is being read, and so how far it is trusted.
+type fileScope int
+
+const (
+	globalFile fileScope = iota
+	projectFile
+)
+
+// sharedKeys lists the top-level keys that both files may have.
 func sharedKeys() []string {
 	return []string{"roles", "review_round_cap", "timeouts_ms", "max_cost_usd", "max_tokens", "pane_style", "isolation", "$schema"}
 }
 
-// globalKeys name programs or say how they start.
+// globalKeys lists the top-level keys that name programs or say how they start.
+// A project's file may not have them.
 func globalKeys() []string { return []string{"profiles", "hooks", "worktree_setup", "ladder", "mode"} }
 
-// apply lays one file over c.
-func (c *Config) apply(name string, data []byte, global bool) error {
+// applyFile lays the settings of one file over c. Nil data means that there is
+// no such file.
+func (c *Config) applyFile(name string, data []byte, scope fileScope) error {
 	if data == nil {
 		return nil
 	}
-	root, err := parse(name, data)
+	root, err := jsonc.Dialect{HandWritten: true, UniqueKeys: true}.Read(blankAsEmptyObject(data))
 	if err != nil {
-		return err
+		return refuseSyntax(name, err)
 	}
-	src := &source{name: name}
-	var references []node
-	for _, n := range (node{src: src, value: root.Value}).members(append(globalKeys(), sharedKeys()...)...) {
+	// A profile may be named before it is defined, so names are checked last.
+	var profileNames []jsonc.Value
+	for _, setting := range root.Members(append(globalKeys(), sharedKeys()...)...) {
 		switch {
-		case !global && slices.Contains(globalKeys(), n.name):
-			n.fail("is not allowed in a project's file, which comes with the repository; move it to your global configuration")
-		case n.name == "profiles":
-			references = append(references, c.readProfiles(n)...)
-		case n.name == "roles":
-			references = append(references, c.readRoles(n)...)
+		case scope == projectFile && slices.Contains(globalKeys(), setting.Name):
+			setting.Refuse("is not allowed in a project's file, which comes with the repository; move it to your global configuration")
+		case setting.Name == "profiles":
+			profileNames = append(profileNames, c.readProfiles(setting)...)
+		case setting.Name == "roles":
+			profileNames = append(profileNames, c.readRoles(setting)...)
 		default:
-			c.readSetting(n, global)
+			c.readSetting(setting, scope)
 		}
 	}
-	for _, n := range references {
-		c.checkReference(n, global)
+	for _, profileName := range profileNames {
+		c.checkProfileName(profileName, scope)
 	}
-	return src.err
+	if mistake := root.Mistake(); mistake != nil {
+		return fault.New(Bad, "%s: %v", name, mistake).With(fault.Details{File: name, Key: mistake.Key})
+	}
+	return nil
 }
 
-func (c *Config) readSetting(n node, global bool) {
-	switch n.name {
+func blankAsEmptyObject(data []byte) []byte {
+	if strings.TrimSpace(text.Decode(data)) == "" {
+		return []byte("{}")
+	}
+	return data
+}
+
+func refuseSyntax(name string, cause error) error {
+	return fault.New(Bad, "%s %v; correct it, or replace it with `apnea setup --force`", name, cause).With(fault.Details{File: name})
+}
+
+func (c *Config) readSetting(setting jsonc.Value, scope fileScope) {
+	switch setting.Name {
 	case "review_round_cap":
-		c.Cap = int(n.whole(1, 20))
+		c.Cap = int(setting.Whole(1, 20))
 	case "timeouts_ms":
-		for _, m := range n.members(timeoutKeys()...) {
-			c.timeouts[m.name] = m.whole(1000, unbounded)
+		for _, timeout := range setting.Members(timeoutKeys()...) {
+			c.timeouts[timeout.Name] = timeout.Whole(1000, jsonc.MaxWhole)
 		}
 	case "max_cost_usd":
-		c.MaxCost = limit(c.MaxCost, n.positive(), global)
+		c.MaxCost = mergeLimit(c.MaxCost, readPositive(setting), scope)
 	case "max_tokens":
-		c.MaxTokens = limit(c.MaxTokens, n.whole(1, unbounded), global)
+		c.MaxTokens = mergeLimit(c.MaxTokens, setting.Whole(1, jsonc.MaxWhole), scope)
 	case "mode":
-		c.Mode = oneOf(n, state.Modes()...)
+		c.Mode = jsonc.OneOf(setting, state.Modes()...)
 	case "hooks":
-		for _, m := range n.members(HookEvents()...) {
-			c.Hooks[m.name] = m.argv()
+		for _, hook := range setting.Members(HookEvents()...) {
+			c.Hooks[hook.Name] = readCommand(hook)
 		}
 	case "worktree_setup":
-		c.WorktreeSetup = n.argv()
+		c.WorktreeSetup = readCommand(setting)
 	case "ladder":
-		for _, m := range n.members("buffer_target", "executor") {
-			if m.name == "executor" {
-				c.Ladder.Executor = m.argv()
-			} else {
-				c.Ladder.BufferTarget = new(int(m.whole(0, 500)))
-			}
-		}
+		c.readLadder(setting)
 	case "isolation":
-		oneOf(n, "shared_cwd")
-	default:
-		n.text()
+		jsonc.OneOf(setting, "shared_cwd")
+	case "pane_style", "$schema":
+		// These are accepted, and have no effect.
+		readText(setting)
 	}
 }
 
-// limit lets a project lower the user's limit, and never raise it.
-func limit[T int64 | float64](old, given T, global bool) T {
-	if global || old == 0 {
+// mergeLimit lets a project lower the user's limit, and never raise it.
+func mergeLimit[N int64 | float64](current, given N, scope fileScope) N {
+	if scope == globalFile || current == 0 {
 		return given
 	}
-	return min(old, given)
+	return min(current, given)
 }
 
-// readProfiles returns the values that name other profiles.
-func (c *Config) readProfiles(n node) (references []node) {
-	for _, entry := range n.members() {
-		p := harness.Profile{Name: entry.name}
-		for _, m := range entry.members("cmd_interactive", "cmd_oneshot", "harness", "model", "provider", "access", "fallback", "unset_env") {
-			switch m.name {
+func (c *Config) readLadder(section jsonc.Value) {
+	for _, member := range section.Members("buffer_target", "executor") {
+		switch member.Name {
+		case "buffer_target":
+			c.Ladder.BufferTarget = new(int(member.Whole(0, 500)))
+		case "executor":
+			c.Ladder.Executor = readCommand(member)
+		}
+	}
+}
+
+// readProfiles returns the values that name other profiles, to be checked.
+func (c *Config) readProfiles(section jsonc.Value) (profileNames []jsonc.Value) {
+	for _, entry := range section.Members() {
+		profile := harness.Profile{Name: entry.Name}
+		for _, member := range entry.Members("cmd_interactive", "cmd_oneshot", "harness", "model", "provider", "access", "fallback", "unset_env") {
+			switch member.Name {
 			case "cmd_interactive":
-				p.Interactive = m.argv()
+				profile.Interactive = readCommand(member)
 			case "cmd_oneshot":
-				p.OneShot = m.argv()
+				profile.OneShot = readCommand(member)
 			case "harness":
-				p.Harness = oneOf(m, harness.Names()...)
+				profile.Harness = jsonc.OneOf(member, harness.Names()...)
 			case "model":
-				p.Model = m.text()
+				profile.Model = readText(member)
 			case "provider":
-				p.Provider = m.text()
+				profile.Provider = readText(member)
 			case "access":
-				p.Access = oneOf(m, harness.Edit, harness.Full)
+				profile.Access = jsonc.OneOf(member, harness.Edit, harness.Full)
 			case "fallback":
-				p.Fallback, references = m.text(), append(references, m)
+				profile.Fallback = readText(member)
+				profileNames = append(profileNames, member)
 			case "unset_env":
-				p.UnsetEnv = m.strings()
+				profile.UnsetEnv = readStrings(member)
 			}
 		}
-		if p.Harness == "" && p.Interactive == nil && p.OneShot == nil {
-			entry.fail("needs `harness`, `cmd_oneshot` or `cmd_interactive`")
+		if profile.Harness == "" && profile.Interactive == nil && profile.OneShot == nil {
+			entry.Refuse("needs `harness`, `cmd_oneshot` or `cmd_interactive`")
 		}
-		c.Profiles[entry.name] = p
+		c.Profiles[entry.Name] = profile
 	}
-	return references
+	return profileNames
 }
 
-// readRoles returns the values that name profiles.
-func (c *Config) readRoles(n node) (references []node) {
-	for _, role := range n.members(string(state.Orchestrator), string(state.Planner), string(state.Reviewer), string(state.Coder)) {
-		members := role.members("profile")
+// readRoles returns the values that name profiles, to be checked.
+func (c *Config) readRoles(section jsonc.Value) (profileNames []jsonc.Value) {
+	for _, role := range section.Members(string(state.Orchestrator), string(state.Planner), string(state.Reviewer), string(state.Coder)) {
+		members := role.Members("profile")
 		if len(members) == 0 {
-			role.fail("needs `profile`")
+			role.Refuse("needs `profile`")
 			continue
 		}
-		c.Roles[state.Role(role.name)] = members[0].text()
-		references = append(references, members[0])
+		c.Roles[state.Role(role.Name)] = readText(members[0])
+		profileNames = append(profileNames, members[0])
 	}
-	return references
+	return profileNames
 }
 
-func (c *Config) checkReference(n node, global bool) {
-	name := n.text()
-	if _, defined := c.Profiles[name]; !global && !defined {
-		n.fail("names %q, which is not a profile in your global configuration; define it there, or remove this role", text.Line(name, 60))
-	} else if _, err := c.Profile(name); err != nil {
-		n.fail("is wrong: %v", err)
+// checkProfileName refuses a name that resolves to nothing. A project may name
+// only the profiles that the user defined: no preset, and no model of its own.
+func (c *Config) checkProfileName(value jsonc.Value, scope fileScope) {
+	name := readText(value)
+	if _, defined := c.Profiles[name]; scope == projectFile && !defined {
+		value.Refuse("names %q, which is not a profile in your global configuration; define it there, or remove this role", text.Line(name, 60))
+		return
+	}
+	if _, err := c.Profile(name); err != nil {
+		value.Refuse("is wrong: %v", err)
 	}
 }

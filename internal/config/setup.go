@@ -10,8 +10,8 @@ import (
 
 	"github.com/tailscale/hujson"
 
-	"apnea/internal/fault"
 	"apnea/internal/harness"
+	"apnea/internal/jsonc"
 	"apnea/internal/proc"
 	"apnea/internal/state"
 )
@@ -24,7 +24,7 @@ type Edit struct {
 	Malformed bool
 }
 
-// addition is a member for one of the top-level objects.
+// addition is a member that setup adds to a section, such as "profiles".
 type addition struct {
 	section, name string
 	value         json.RawMessage
@@ -33,18 +33,21 @@ type addition struct {
 // SetupGlobal adds a profile for each agent on PATH and a profile for each role
 // that has none. It returns the configuration as it will then be.
 func SetupGlobal(env proc.Env, name string, old []byte, force bool) (Edit, *Config, error) {
-	c, malformed := defaults(), false
-	if err := c.apply(name, old, true); err != nil {
+	c := defaultConfig()
+	err := c.applyFile(name, old, globalFile)
+	malformed := err != nil
+	if malformed {
 		if !force {
 			return Edit{}, nil, err
 		}
-		c, old, malformed = defaults(), nil, true
+		c = defaultConfig()
+		old = nil
 	}
 	var additions []addition
 	for _, preset := range harness.Installed(env) {
 		if _, exists := c.Profiles[preset]; !exists {
 			c.Profiles[preset] = harness.Profile{Name: preset, Harness: preset}
-			additions = append(additions, addition{"profiles", preset, pair("harness", preset)})
+			additions = append(additions, addition{"profiles", preset, objectWithOneMember("harness", preset)})
 		}
 	}
 	cast, err := c.Cast(env, nil)
@@ -54,45 +57,48 @@ func SetupGlobal(env proc.Env, name string, old []byte, force bool) (Edit, *Conf
 	for _, role := range state.Workers() {
 		if p, found := cast[role]; found && c.Roles[role] == "" {
 			c.Roles[role] = p.Name
-			additions = append(additions, addition{"roles", string(role), pair("profile", p.Name)})
+			additions = append(additions, addition{"roles", string(role), objectWithOneMember("profile", p.Name)})
 		}
 	}
-	data, err := extend(name, old, additions)
-	return Edit{data, malformed}, c, err
+	data, err := addMembers(name, old, additions)
+	return Edit{Data: data, Malformed: malformed}, c, err
 }
 
 // SetupProject copies c's roles into a project's file, where it has none.
 func (c *Config) SetupProject(name string, old []byte, force bool) (Edit, error) {
-	project, malformed := defaults(), false
+	project := defaultConfig()
 	project.Profiles = maps.Clone(c.Profiles)
-	if err := project.apply(name, old, false); err != nil {
+	err := project.applyFile(name, old, projectFile)
+	malformed := err != nil
+	if malformed {
 		if !force {
 			return Edit{}, err
 		}
-		project, old, malformed = defaults(), nil, true
+		project = defaultConfig()
+		old = nil
 	}
 	var additions []addition
 	for _, role := range state.Workers() {
 		if _, defined := c.Profiles[c.Roles[role]]; defined && project.Roles[role] == "" {
-			additions = append(additions, addition{"roles", string(role), pair("profile", c.Roles[role])})
+			additions = append(additions, addition{"roles", string(role), objectWithOneMember("profile", c.Roles[role])})
 		}
 	}
-	data, err := extend(name, old, additions)
-	return Edit{data, malformed}, err
+	data, err := addMembers(name, old, additions)
+	return Edit{Data: data, Malformed: malformed}, err
 }
 
-func pair(key, value string) json.RawMessage {
+func objectWithOneMember(key, value string) json.RawMessage {
 	return fmt.Appendf(nil, "{%s: %s}", []byte(hujson.String(key)), []byte(hujson.String(value)))
 }
 
-// extend adds members to a valid file and keeps every byte of it, comments too.
-func extend(name string, old []byte, additions []addition) ([]byte, error) {
+// addMembers adds members to a valid file and keeps every byte of it, comments too.
+func addMembers(name string, old []byte, additions []addition) ([]byte, error) {
 	if len(additions) == 0 && old != nil {
 		return nil, nil
 	}
-	root, err := parse(name, old)
+	root, err := jsonc.SyntaxTree(blankAsEmptyObject(old))
 	if err != nil {
-		return nil, err
+		return nil, refuseSyntax(name, err)
 	}
 	for _, a := range additions {
 		if root.Find("/"+a.section) == nil {
@@ -107,53 +113,14 @@ func extend(name string, old []byte, additions []addition) ([]byte, error) {
 	return root.Pack(), nil
 }
 
-// appendMember leaves a comment on the last line with the member it was beside.
+// appendMember adds a member on a line of its own. A comment at the end of the
+// object stays beside the member that it followed.
 func appendMember(object *hujson.Object, depth int, name string, value hujson.ValueTrimmed) {
-	margin := func(depth int) []byte { return []byte("\n" + strings.Repeat("  ", depth)) }
-	before := slices.Concat(bytes.TrimRight(object.AfterExtra, " \t\n"), margin(depth))
+	newlineAndIndent := func(depth int) []byte { return []byte("\n" + strings.Repeat("  ", depth)) }
+	before := slices.Concat(bytes.TrimRight(object.AfterExtra, " \t\n"), newlineAndIndent(depth))
 	object.Members = append(object.Members, hujson.ObjectMember{
 		Name:  hujson.Value{BeforeExtra: before, Value: hujson.String(name)},
 		Value: hujson.Value{BeforeExtra: []byte(" "), Value: value},
 	})
-	object.AfterExtra = margin(depth - 1)
-}
-
-const primerBegin, primerEnd = "<!-- apnea:begin -->", "<!-- apnea:end -->"
-
-// WithPrimer returns an AGENTS.md with the primer between apnea's two markers.
-// Every other byte stays, and so does the kind of line end.
-func WithPrimer(name, old, primer string) (string, error) {
-	newline := "\n"
-	if strings.Contains(old, "\r\n") {
-		newline = "\r\n"
-	}
-	section := strings.ReplaceAll(primerBegin+"\n"+strings.TrimSpace(primer)+"\n"+primerEnd, "\n", newline)
-	begins, ends := markers(old, "apnea:begin"), markers(old, "apnea:end")
-	switch {
-	case strings.ContainsRune(old, 0):
-		return "", fault.New(fault.BadFile, "%s is not UTF-8 text; save it as UTF-8 and run this again", name)
-	case len(begins) == 1 && len(ends) == 1 && begins[0][0] < ends[0][0]:
-		return old[:begins[0][0]] + section + old[ends[0][1]:], nil
-	case len(begins)+len(ends) > 0:
-		return "", fault.New(fault.BadFile, "%s needs one %s and after it one %s, or neither; correct the markers and run this again", name, primerBegin, primerEnd)
-	case old == "":
-		return section + newline, nil
-	}
-	return strings.TrimSuffix(old, newline) + newline + newline + section + newline, nil
-}
-
-// markers returns the start and end of each HTML comment that is alone on its
-// line and begins with the word.
-func markers(doc, word string) (spans [][2]int) {
-	at := 0
-	for line := range strings.Lines(doc) {
-		comment := strings.Trim(line, " \t\r\n\uFEFF")
-		inner, opens := strings.CutPrefix(comment, "<!--")
-		if opens && strings.HasSuffix(inner, "-->") && strings.HasPrefix(strings.TrimSpace(inner), word) {
-			start := at + strings.Index(line, comment)
-			spans = append(spans, [2]int{start, start + len(comment)})
-		}
-		at += len(line)
-	}
-	return spans
+	object.AfterExtra = newlineAndIndent(depth - 1)
 }

@@ -95,5 +95,5 @@ func TestCaseCheckRefusesAnUnsoundCase(t *testing.T) {
 	l.refused("case new fresh", 1, cases.BadCase, "exists already")
 	l.refused("case new ../out", 2, "usage", "cannot name a case")
 	l.write(l.caseDir("fresh"), "case.json", `{"check": []}`)
-	l.refused("case check fresh", 1, cases.BadCase, `unknown field "check"`)
+	l.refused("case check fresh", 1, cases.BadCase, "`check` is not a known key")
 }

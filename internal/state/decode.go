@@ -2,76 +2,85 @@ package state
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"apnea/internal/fault"
+	"apnea/internal/jsonc"
 )
+
+const maxWhole = jsonc.MaxWhole
 
 // Decode reads state.json of version 1 or 2. A refusal names the key.
 func Decode(data []byte) (*Run, error) {
-	var err error
-	o := object{err: &err}
-	if cause := json.Unmarshal(data, &o.fields); cause != nil {
-		return nil, fault.New(InvalidState, "%s/state.json is not a JSON object: %v", Folder, cause).
-			With(fault.Details{File: Folder + "/state.json"})
+	const file = Folder + "/state.json"
+	root, err := jsonc.Dialect{}.Read(data)
+	if err != nil {
+		return nil, fault.New(InvalidState, "%s %v", file, err).With(fault.Details{File: file})
 	}
+	o := root.Object()
 	r := &Run{Origin: decodeOrigin(o)}
-	o.require("slug", "step", "phase_index", "rounds", "vcs")
-	r.ID = o.checked("run_id", notNull, "a lower-case UUID", isUUID)
-	r.Slug = o.checked("slug", notNull, "a name", func(s string) bool { return s != "" })
-	r.Goal = o.text("goal", notNull)
-	r.Step = oneOf(o, "step", notNull, Planning, PlanReview, PhasePackaging, Coding, CodeReview, Committing, Finishing, Done)
-	r.Phase = orZero(whole[int](o, "phase_index", notNull, 1))
-	r.PhaseCount = whole[int](o, "phase_count_hint", nullable, 0)
+	o.Require("slug", "step", "phase_index", "rounds", "vcs")
+	r.ID = o.Take("run_id").TextThat("a lower-case UUID", isUUID)
+	r.Slug = o.Take("slug").TextThat("a name", func(s string) bool { return s != "" })
+	r.Goal = o.Take("goal").Text()
+	r.Step = jsonc.OneOf(o.Take("step"), Planning, PlanReview, PhasePackaging, Coding, CodeReview, Committing, Finishing, Done)
+	r.Phase = int(o.Take("phase_index").Whole(1, maxWhole))
+	r.PhaseCount = nullableCount[int](o.Take("phase_count_hint"))
 	r.Rounds = decodeRounds(o)
-	r.VCS = oneOf(o, "vcs", notNull, Git, JJ)
-	r.AllowDirty = o.flag("allow_dirty")
-	r.LastError = o.text("last_error", nullable)
+	r.VCS = jsonc.OneOf(o.Take("vcs"), Git, JJ)
+	r.AllowDirty = o.Take("allow_dirty").Bool()
+	r.LastError = o.Take("last_error").Nullable().Text()
 	r.Pending = decodePending(o)
 	r.RolePanes, r.Acquired = decodeRolePanes(o), decodeAcquired(o)
-	r.PackageRoot = o.text("package_root", notNull)
-	r.Pinned = o.text("reviewer_tree_fingerprint", nullable)
+	r.PackageRoot = o.Take("package_root").Text()
+	r.Pinned = o.Take("reviewer_tree_fingerprint").Nullable().Text()
 	r.Package, r.Review = ownPath(o, "current_phase_package"), ownPath(o, "current_code_review")
-	r.Rework = oneOf(o, "required_rework", nullable, KindPlan, KindCode, KindPackage)
-	if o.flag("phase_package_rework") {
+	r.Rework = jsonc.OneOf(o.Take("required_rework").Nullable(), KindPlan, KindCode, KindPackage)
+	if o.Take("phase_package_rework").Bool() {
 		r.Rework = cmp.Or(r.Rework, KindPackage)
 	}
 	r.Commit = decodeIntent(o, r)
-	o.finish()
-	if err != nil {
-		return nil, err
+	o.RefuseUnread()
+	if mistake := root.Mistake(); mistake != nil {
+		return nil, fault.New(InvalidState, "%s: %v", file, mistake).With(fault.Details{File: file, Key: mistake.Key})
 	}
 	return r, nil
 }
 
-func decodeOrigin(o object) Origin {
-	o.require("version")
-	version := orZero(whole[int](o, "version", notNull, 1))
-	switch {
-	case version > 2:
-		o.refuse("version", "is newer than this apnea reads: upgrade apnea")
-	case version == 1 && o.has("pending_commit"):
-		o.refuse("pending_commit", "does not belong in version 1")
-	case version == 2:
-		o.require("pending_commit")
+// nullableCount reads a whole number from 0 up, or nil if it is absent or null.
+func nullableCount[N int | int64](v jsonc.Value) *N {
+	if !v.Nullable().Present() {
+		return nil
 	}
-	const floating = "pending_floating_exit"
-	if o.has(floating) && !o.null(floating) {
-		o.refuse(floating, "names a floating dispatch, which cannot be recovered: abandon the run")
-	}
-	delete(o.fields, floating)
-	return Origin{Version1: version == 1, ReworkUnknown: !o.has("required_rework")}
+	return new(N(v.Whole(0, maxWhole)))
 }
 
-func decodeRounds(o object) map[string]int {
+func decodeOrigin(o jsonc.Object) Origin {
+	o.Require("version")
+	version := int(o.Take("version").Whole(1, maxWhole))
+	switch {
+	case version > 2:
+		o.RefuseKey("version", "is newer than this apnea reads: upgrade apnea")
+	case version == 1 && o.Peek("pending_commit").Present():
+		o.RefuseKey("pending_commit", "does not belong in version 1")
+	case version == 2:
+		o.Require("pending_commit")
+	}
+	const floating = "pending_floating_exit"
+	if o.Take(floating).Nullable().Present() {
+		o.RefuseKey(floating, "names a floating dispatch, which cannot be recovered: abandon the run")
+	}
+	return Origin{Version1: version == 1, ReworkUnknown: !o.Peek("required_rework").Present()}
+}
+
+func decodeRounds(o jsonc.Object) map[string]int {
 	rounds := map[string]int{}
-	child, _ := o.child("rounds", notNull)
-	for _, key := range child.keys() {
-		round := orZero(whole[int](child, key, notNull, 1))
+	for _, member := range o.Take("rounds").Object().Unread() {
+		key := member.Name
+		round := int(member.Whole(1, maxWhole))
 		if key == "phase-01/"+PlanGate {
 			key = PlanGate
 		}
@@ -80,18 +89,18 @@ func decodeRounds(o object) map[string]int {
 	return rounds
 }
 
-func decodePending(o object) *Dispatch {
-	stated := o.has("pending_delivery")
+func decodePending(o jsonc.Object) *Dispatch {
+	stated := o.Peek("pending_delivery").Present()
 	d := &Dispatch{
 		Artifact:   ownPath(o, "pending_artifact"),
-		Role:       Role(o.text("pending_role", nullable)),
-		Delivery:   oneOf(o, "pending_delivery", nullable, ByHand, Interactive),
-		Pane:       Pane{ID: o.text("pending_pane_id", nullable), Label: o.text("pending_pane_label", nullable)},
-		StartedAt:  whole[int64](o, "pending_started_at", nullable, 0),
-		Deadline:   whole[int64](o, "pending_deadline_ms", nullable, 0),
-		NudgedAt:   whole[int64](o, "pending_nudged_at", nullable, 0),
-		FinalGrace: o.flag("pending_final_grace"),
-		Extended:   o.flag("pending_extended"),
+		Role:       Role(o.Take("pending_role").Nullable().Text()),
+		Delivery:   jsonc.OneOf(o.Take("pending_delivery").Nullable(), ByHand, Interactive),
+		Pane:       Pane{ID: o.Take("pending_pane_id").Nullable().Text(), Label: o.Take("pending_pane_label").Nullable().Text()},
+		StartedAt:  nullableCount[int64](o.Take("pending_started_at")),
+		Deadline:   nullableCount[int64](o.Take("pending_deadline_ms")),
+		NudgedAt:   nullableCount[int64](o.Take("pending_nudged_at")),
+		FinalGrace: o.Take("pending_final_grace").Bool(),
+		Extended:   o.Take("pending_extended").Bool(),
 	}
 	if d.Artifact == "" {
 		return nil
@@ -102,35 +111,38 @@ func decodePending(o object) *Dispatch {
 	return d
 }
 
-func decodePane(o object) Pane {
-	o.require("pane_id", "label")
-	return Pane{ID: o.text("pane_id", notNull), Label: o.text("label", notNull)}
+func decodePane(o jsonc.Object) Pane {
+	o.Require("pane_id", "label")
+	return Pane{ID: o.Take("pane_id").Text(), Label: o.Take("label").Text()}
 }
 
-func decodeRolePanes(o object) map[Role]RolePane {
+func decodeRolePanes(o jsonc.Object) map[Role]RolePane {
 	panes := map[Role]RolePane{}
-	roles, _ := o.child("role_panes", notNull)
-	for _, role := range roles.keys() {
-		pane, _ := roles.child(role, notNull)
-		panes[Role(role)] = RolePane{decodePane(pane), take[string](pane, "profile_fingerprint", "a string", nullable)}
+	for _, member := range o.Take("role_panes").Object().Unread() {
+		fields := member.Object()
+		pane := RolePane{Pane: decodePane(fields)}
+		if fingerprint := fields.Take("profile_fingerprint").Nullable(); fingerprint.Present() {
+			pane.Fingerprint = new(fingerprint.Text())
+		}
+		panes[Role(member.Name)] = pane
 	}
 	return panes
 }
 
-func decodeAcquired(o object) []Pane {
-	items := take[[]map[string]json.RawMessage](o, "acquired_panes", "a list of panes", notNull)
-	if items == nil {
+func decodeAcquired(o jsonc.Object) []Pane {
+	list := o.Take("acquired_panes")
+	if !list.Present() {
 		return nil
 	}
 	panes := []Pane{}
-	for _, fields := range *items {
-		panes = append(panes, decodePane(object{prefix: "acquired_panes.", fields: fields, err: o.err}))
+	for _, element := range list.List() {
+		panes = append(panes, decodePane(element.Object()))
 	}
 	return panes
 }
 
-func ownPath(o object, key string) string {
-	return o.checked(key, nullable, "a path inside "+Folder+"/", isOwnPath)
+func ownPath(o jsonc.Object, key string) string {
+	return o.Take(key).Nullable().TextThat("a path inside "+Folder+"/", isOwnPath)
 }
 
 func isOwnPath(p string) bool {
@@ -139,47 +151,47 @@ func isOwnPath(p string) bool {
 	return inside && !strings.ContainsAny(rest, "\\\x00") && !slices.ContainsFunc(strings.Split(rest, "/"), escapes)
 }
 
-func decodeIntent(parent object, r *Run) *Intent {
-	o, pending := parent.child("pending_commit", nullable)
-	if !pending {
+func decodeIntent(parent jsonc.Object, r *Run) *Intent {
+	o := parent.Take("pending_commit").Nullable().Object()
+	if !o.Present() {
 		return nil
 	}
 	filled := func(s string) bool { return s != "" }
-	o.require("backend", "id", "phase_index", "message", "no_remaining_phases", "verify_log")
+	o.Require("backend", "id", "phase_index", "message", "no_remaining_phases", "verify_log")
 	c := &Intent{
-		ID:        o.checked("id", notNull, "a UUID", func(s string) bool { return isUUID(strings.ToLower(s)) }),
-		Phase:     orZero(whole[int](o, "phase_index", notNull, 1)),
-		Message:   o.checked("message", notNull, "a commit message", filled),
-		Last:      o.flag("no_remaining_phases"),
-		VerifyLog: o.checked("verify_log", notNull, "a path", filled),
+		ID:        o.Take("id").TextThat("a UUID", func(s string) bool { return isUUID(strings.ToLower(s)) }),
+		Phase:     int(o.Take("phase_index").Whole(1, maxWhole)),
+		Message:   o.Take("message").TextThat("a commit message", filled),
+		Last:      o.Take("no_remaining_phases").Bool(),
+		VerifyLog: o.Take("verify_log").TextThat("a path", filled),
 		Anchor:    decodeAnchor(o),
 	}
-	o.finish()
+	o.RefuseUnread()
 	switch {
 	case r.Step != Committing:
-		parent.refuse("pending_commit", "must be null outside the step committing")
+		parent.RefuseKey("pending_commit", "must be null outside the step committing")
 	case c.Phase != r.Phase:
-		o.refuse("phase_index", "is not the run's phase")
+		o.RefuseKey("phase_index", "is not the run's phase")
 	case c.Backend != r.VCS:
-		o.refuse("backend", "is not the run's vcs")
+		o.RefuseKey("backend", "is not the run's vcs")
 	case !strings.Contains(c.Message, TrailerLine(c.ID)):
-		o.refuse("message", "lacks the "+Trailer+" line of its id")
+		o.RefuseKey("message", "lacks the "+Trailer+" line of its id")
 	}
 	return c
 }
 
-func decodeAnchor(o object) Anchor {
-	a := Anchor{Backend: oneOf(o, "backend", notNull, Git, JJ)}
+func decodeAnchor(o jsonc.Object) Anchor {
+	a := Anchor{Backend: jsonc.OneOf(o.Take("backend"), Git, JJ)}
 	if a.Backend == JJ {
-		o.require("change_id", "content_fingerprint")
-		a.Change = o.checked("change_id", notNull, "a jj change id", func(s string) bool { return only(s, "klmnopqrstuvwxyz") })
-		a.Fingerprint = o.checked("content_fingerprint", notNull, "a SHA-256 in hex", func(s string) bool { return len(s) == 64 && only(s, hex) })
+		o.Require("change_id", "content_fingerprint")
+		a.Change = o.Take("change_id").TextThat("a jj change id", func(s string) bool { return only(s, "klmnopqrstuvwxyz") })
+		a.Fingerprint = o.Take("content_fingerprint").TextThat("a SHA-256 in hex", func(s string) bool { return len(s) == 64 && only(s, hex) })
 		return a
 	}
-	o.require("branch", "parent_commit", "tree_id")
-	a.Branch = o.checked("branch", notNull, "a full branch ref", isBranchRef)
-	a.Parent = o.checked("parent_commit", notNull, "a git object id", IsObjectID)
-	a.Tree = o.checked("tree_id", notNull, "a git object id", IsObjectID)
+	o.Require("branch", "parent_commit", "tree_id")
+	a.Branch = o.Take("branch").TextThat("a full branch ref", isBranchRef)
+	a.Parent = o.Take("parent_commit").TextThat("a git object id", IsObjectID)
+	a.Tree = o.Take("tree_id").TextThat("a git object id", IsObjectID)
 	return a
 }
 

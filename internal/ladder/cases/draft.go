@@ -196,7 +196,7 @@ func (h *History) split(ctx context.Context, spec Spec, r Recipe) (files.Tree, e
 func (h *History) complete(ctx context.Context, spec *Spec, r Recipe, hidden map[string]bool) (map[string]string, error) {
 	root, tests := map[string]string{}, map[string]string{}
 	err := h.Tree(ctx, spec.Commit, func(name string) bool { return hidden[name] || path.Dir(name) == "." })(func(f files.File) error {
-		start, err := io.ReadAll(io.LimitReader(f.Body, files.MaxDocument))
+		start, err := io.ReadAll(io.LimitReader(f.Body, rules.MaxDocument))
 		if hidden[f.Name] {
 			tests[f.Name] = string(start)
 		} else {

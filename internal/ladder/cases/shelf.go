@@ -75,7 +75,8 @@ func (s Shelf) Load(ctx context.Context, pin rules.Pin) (*Case, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(files.Strict(data, &c.spec), c.spec.normalize()); err != nil {
+	c.spec, err = parseSpec(data)
+	if err != nil {
 		return nil, c.bad(specFile, err)
 	}
 	if err := c.resolve(); err != nil {

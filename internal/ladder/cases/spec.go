@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"apnea/internal/fault"
+	"apnea/internal/jsonc"
 	"apnea/internal/ladder/rules"
 	"apnea/internal/script"
 )
@@ -74,6 +75,80 @@ type Check struct {
 	Name string       `json:"name"`
 	Run  string       `json:"run"`
 	Cap  rules.Rating `json:"cap"`
+}
+
+// parseSpec reads case.json. It refuses an unknown key, because a misspelled one
+// would silently change how runs are graded.
+func parseSpec(data []byte) (Spec, error) {
+	root, err := rules.ReadDocument(data)
+	if err != nil {
+		return Spec{}, err
+	}
+	var s Spec
+	for _, member := range root.Members("base", "commit", "setup", "workflow", "timeout_ms", "load", "checks", "remove", "keep_tests", "variants") {
+		switch member.Name {
+		case "base":
+			s.Base = member.Text()
+		case "commit":
+			s.Commit = member.Text()
+		case "setup":
+			s.Setup = member.Text()
+		case "workflow":
+			s.Workflow = Workflow(member.Text())
+		case "timeout_ms":
+			s.TimeoutMS = member.Number()
+		case "load":
+			s.Load = member.Text()
+		case "checks":
+			s.Checks = readChecks(member)
+		case "remove":
+			s.Remove = member.Strings()
+		case "keep_tests":
+			s.KeepTests = member.Bool()
+		case "variants":
+			s.Variants = readVariants(member)
+		}
+	}
+	if mistake := root.Mistake(); mistake != nil {
+		return Spec{}, mistake
+	}
+	err = s.normalize()
+	return s, err
+}
+
+func readVariants(object jsonc.Value) map[string]Variant {
+	variants := map[string]Variant{}
+	for _, entry := range object.Members() {
+		var variant Variant
+		for _, member := range entry.Members("prompt", "checks") {
+			if member.Name == "prompt" {
+				variant.Prompt = member.Text()
+			} else {
+				variant.Checks = readChecks(member)
+			}
+		}
+		variants[entry.Name] = variant
+	}
+	return variants
+}
+
+func readChecks(list jsonc.Value) []Check {
+	var checks []Check
+	for _, element := range list.List() {
+		var check Check
+		for _, member := range element.Members("name", "run", "cap") {
+			switch member.Name {
+			case "name":
+				check.Name = member.Text()
+			case "run":
+				check.Run = member.Text()
+			case "cap":
+				check.Cap = rules.Rating(member.Text())
+			}
+		}
+		checks = append(checks, check)
+	}
+	return checks
 }
 
 func (s *Spec) normalize() error {

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,10 +19,8 @@ import (
 const NoLadder fault.Code = "no_ladder"
 
 // ParseLadder reads a ladder as a person may have saved it. file is for messages.
-func ParseLadder(file string, data []byte) (doc *rules.Ladder, warnings []string, err error) {
-	if data, err = files.Standard(data); err == nil {
-		doc, warnings, err = rules.Parse(data)
-	}
+func ParseLadder(file string, data []byte) (*rules.Ladder, []string, error) {
+	doc, warnings, err := rules.Parse(data)
 	if err != nil {
 		return nil, nil, badDocument(file, err)
 	}
@@ -115,7 +112,7 @@ func (l *Ledger) SaveLadder(doc *rules.Ladder) ([]string, error) {
 }
 
 func (l *Ledger) writeDocument(name, content string) error {
-	if len(content) > files.MaxDocument {
+	if len(content) > rules.MaxDocument {
 		return fault.New(rules.BadLadder, "the document would be larger than the limit of 1 MiB; shorten it")
 	}
 	return l.Write(name, []byte(content))
@@ -157,9 +154,7 @@ func (l *Ledger) groupIn(name string) (group rules.Group, err error) {
 	if err != nil {
 		return group, err
 	}
-	if data, err = files.Standard(data); err == nil {
-		err = cmp.Or(json.Unmarshal(data, &group), group.Check())
-	}
+	group, err = rules.ParseGroup(data)
 	if err != nil {
 		return group, badDocument(l.Path(name), err)
 	}

@@ -19,6 +19,8 @@ const (
 	MaxBuffer   = 500
 	MaxClimbers = 1000
 	maxWord     = 200
+	// MaxDocument is the size in bytes of the largest ladder, group or case.json.
+	MaxDocument = 1 << 20
 )
 
 // Axis is the order in which a top-up launches.

@@ -1,115 +1,90 @@
 package rules
 
 import (
-	"encoding/json"
+	"errors"
 	"fmt"
-	"maps"
 	"math"
-	"slices"
-	"strconv"
-	"strings"
 
 	"apnea/internal/fault"
+	"apnea/internal/jsonc"
 	"apnea/internal/text"
 )
 
-// Parse reads and normalizes a ladder from standard JSON. Absent keys take the
-// format's defaults, which are not those of New.
+// ReadDocument parses a ladder, a group or a case.json as people save it.
+func ReadDocument(data []byte) (jsonc.Value, error) {
+	if len(data) > MaxDocument {
+		return jsonc.Value{}, errors.New("it is larger than the limit of 1 MiB")
+	}
+	root, err := jsonc.Dialect{HandWritten: true, AnyCase: true, NullIsAbsent: true}.Read(data)
+	if err != nil {
+		return jsonc.Value{}, fmt.Errorf("it %w", err)
+	}
+	return root, nil
+}
+
+// Parse reads and normalizes a ladder, and returns it with its warnings. Absent
+// keys take the format's defaults, which are not those of New.
 func Parse(data []byte) (*Ladder, []string, error) {
-	r := &reader{}
-	doc := r.object("", data)
-	l := &Ladder{Axis: ByRung}
-	doc.need("id", "name", "runsPerCell", "gate", "comboGroupIds", "combos", "rungs", "updatedAt")
-	l.ID, l.Name, l.UpdatedAt = doc.text("id"), doc.text("name"), doc.text("updatedAt")
-	l.Paused, l.AutoTopUp = doc.flag("paused", false), doc.flag("autoTopUp", false)
-	l.Buffer = doc.whole("bufferTarget")
-	if runs := doc.whole("runsPerCell"); runs != nil {
-		l.RunsPerCell = *runs
+	root, err := ReadDocument(data)
+	if err != nil {
+		return nil, nil, err
 	}
-	if doc.has("outerAxis") {
-		var err error
-		l.Axis, err = ParseAxis(doc.text("outerAxis"))
-		r.fail("outerAxis", err)
+	var reader ladderReader
+	ladder := reader.readLadder(root)
+	if err := refuseMistake(root); err != nil {
+		return nil, nil, err
 	}
-	l.Gate = readGate(doc.child("gate"))
-	l.Groups = field[[]string](doc, "comboGroupIds", "a list of strings")
-	for _, combo := range doc.list("combos") {
-		combo.need("harness", "model")
-		l.Combos = append(l.Combos, Climber{combo.text("harness"), combo.text("model"), combo.text("provider")})
-	}
-	for _, rung := range doc.list("rungs") {
-		rung.need("id", "slug", "version", "variant")
-		l.Rungs = append(l.Rungs, Rung{rung.text("id"), Pin{rung.text("slug"), rung.text("version"), rung.text("variant")}, rung.whole("runs")})
-	}
-	if r.err != nil {
-		return nil, nil, r.err
-	}
-	warnings, err := l.Normalize()
-	return l, append(r.unread(), warnings...), err
+	warnings, err := ladder.Normalize()
+	return ladder, append(reader.unknownKeyWarnings(), warnings...), err
 }
 
-func readGate(o object) Gate {
-	o.need("floor", "threshold")
-	g := Gate{EarlyStop: o.flag("earlyStop", false), UnloadedCountsAsBroken: o.flag("unloadedCountsAsBroken", true)}
-	var err error
-	g.Floor, err = ParseRating(o.text("floor"))
-	o.fail("gate.floor", err)
-	t := o.child("threshold")
-	t.need("kind")
-	switch g.Threshold.Kind = fold(t.text("kind")); g.Threshold.Kind {
-	case "count":
-		t.need("runs")
-		g.Threshold.Runs = t.whole("runs")
-	case "fraction":
-		t.need("fraction")
-		g.Threshold.Fraction = t.number("fraction")
-	default:
-		o.fail("gate.threshold.kind", fmt.Errorf("%q is neither count nor fraction", g.Threshold.Kind))
+// ParseGroup reads and checks a group.
+func ParseGroup(data []byte) (Group, error) {
+	root, err := ReadDocument(data)
+	if err != nil {
+		return Group{}, err
 	}
-	return g
-}
-
-// reader keeps the first fault of a document, so that reading can go on
-// without a check at each key.
-type reader struct {
-	err     error
-	objects []object
-}
-
-// object holds the keys that have not been read yet.
-type object struct {
-	*reader
-	prefix string
-	keys   map[string]json.RawMessage
-}
-
-func (r *reader) fail(key string, err error) {
-	if err != nil && r.err == nil {
-		r.err = fault.New(BadLadder, "%s: %v", key, err).With(fault.Details{Key: key})
+	fields := root.Object()
+	group := Group{
+		ID:      fields.Take("id").Text(),
+		Name:    fields.Take("name").Text(),
+		Kind:    fields.Take("kind").Text(),
+		Members: []Climber{},
 	}
-}
-
-func (r *reader) expect(key, what string, got []byte) {
-	r.fail(key, fmt.Errorf("it must be %s, not %s", what, text.Line(string(got), 40)))
-}
-
-func (r *reader) object(key string, data []byte) object {
-	o := object{reader: r, prefix: strings.TrimPrefix(key+".", ".")}
-	if err := json.Unmarshal(data, &o.keys); err != nil {
-		if key == "" {
-			key = "the document"
-		}
-		r.expect(key, "an object", data)
+	for _, member := range fields.Take("members").List() {
+		group.Members = append(group.Members, readClimber(member.Object()))
 	}
-	r.objects = append(r.objects, o)
-	return o
+	if err := refuseMistake(root); err != nil {
+		return Group{}, err
+	}
+	return group, group.Check()
 }
 
-func (r *reader) unread() []string {
+func refuseMistake(root jsonc.Value) error {
+	if mistake := root.Mistake(); mistake != nil {
+		return fault.New(BadLadder, "%v", mistake).With(fault.Details{Key: mistake.Key})
+	}
+	return nil
+}
+
+// ladderReader remembers each object that it opens, to warn of the keys that
+// were not read. Other tools add keys to the format, so those are no mistake.
+type ladderReader struct {
+	objects []jsonc.Object
+}
+
+func (r *ladderReader) openObject(value jsonc.Value, required ...string) jsonc.Object {
+	object := value.Object()
+	object.Require(required...)
+	r.objects = append(r.objects, object)
+	return object
+}
+
+func (r *ladderReader) unknownKeyWarnings() []string {
 	var keys []string
-	for _, o := range r.objects {
-		for _, key := range slices.Sorted(maps.Keys(o.keys)) {
-			keys = append(keys, text.Line(o.prefix+key, 60))
+	for _, object := range r.objects {
+		for _, member := range object.Unread() {
+			keys = append(keys, text.Line(member.Key, 60))
 		}
 	}
 	if keys == nil {
@@ -118,93 +93,113 @@ func (r *reader) unread() []string {
 	return []string{"these keys are not part of a ladder, and were left out: " + text.List(keys)}
 }
 
-// spelled finds a key in any letter case; the exact spelling wins.
-func (o object) spelled(key string) string {
-	if _, exact := o.keys[key]; !exact {
-		for _, other := range slices.Sorted(maps.Keys(o.keys)) {
-			if strings.EqualFold(key, other) {
-				return other
-			}
-		}
+func (r *ladderReader) readLadder(root jsonc.Value) *Ladder {
+	fields := r.openObject(root, "id", "name", "runsPerCell", "gate", "comboGroupIds", "combos", "rungs", "updatedAt")
+	ladder := &Ladder{
+		ID:        fields.Take("id").Text(),
+		Name:      fields.Take("name").Text(),
+		UpdatedAt: fields.Take("updatedAt").Text(),
+		Paused:    fields.Take("paused").Bool(),
+		AutoTopUp: fields.Take("autoTopUp").Bool(),
+		Buffer:    readCount(fields.Take("bufferTarget")),
+		Axis:      ByRung,
+		Gate:      r.readGate(fields.Take("gate")),
+		Groups:    fields.Take("comboGroupIds").Strings(),
 	}
-	return key
+	if runs := readCount(fields.Take("runsPerCell")); runs != nil {
+		ladder.RunsPerCell = *runs
+	}
+	if axis := fields.Take("outerAxis"); axis.Present() {
+		ladder.Axis = readWord(axis, ParseAxis)
+	}
+	for _, combo := range readBoundedList(fields.Take("combos")) {
+		ladder.Combos = append(ladder.Combos, readClimber(r.openObject(combo, "harness", "model")))
+	}
+	for _, rung := range readBoundedList(fields.Take("rungs")) {
+		ladder.Rungs = append(ladder.Rungs, readRung(r.openObject(rung, "id", "slug", "version", "variant")))
+	}
+	return ladder
 }
 
-func (o object) has(key string) bool {
-	value := o.keys[o.spelled(key)]
-	return value != nil && string(value) != "null"
-}
-
-func (o object) need(keys ...string) {
-	for _, key := range keys {
-		if !o.has(key) {
-			o.fail(o.prefix+key, fmt.Errorf("this key is required; add it"))
-		}
+func (r *ladderReader) readGate(value jsonc.Value) Gate {
+	fields := r.openObject(value, "floor", "threshold")
+	unloaded := fields.Take("unloadedCountsAsBroken")
+	return Gate{
+		EarlyStop:              fields.Take("earlyStop").Bool(),
+		UnloadedCountsAsBroken: !unloaded.Present() || unloaded.Bool(),
+		Floor:                  readWord(fields.Take("floor"), ParseRating),
+		Threshold:              readThreshold(r.openObject(fields.Take("threshold"), "kind")),
 	}
 }
 
-// take returns nil for a key that is absent or null.
-func (o object) take(key string) json.RawMessage {
-	present, key := o.has(key), o.spelled(key)
-	defer delete(o.keys, key)
-	if !present {
+func readThreshold(fields jsonc.Object) Threshold {
+	kind := fields.Take("kind")
+	threshold := Threshold{Kind: fold(kind.Text())}
+	switch threshold.Kind {
+	case "count":
+		fields.Require("runs")
+		threshold.Runs = readCount(fields.Take("runs"))
+	case "fraction":
+		fields.Require("fraction")
+		threshold.Fraction = new(readBoundedNumber(fields.Take("fraction")))
+	default:
+		kind.Refuse("cannot be %q; use count or fraction", text.Line(threshold.Kind, 60))
+	}
+	return threshold
+}
+
+func readClimber(fields jsonc.Object) Climber {
+	return Climber{
+		Harness:  fields.Take("harness").Text(),
+		Model:    fields.Take("model").Text(),
+		Provider: fields.Take("provider").Text(),
+	}
+}
+
+func readRung(fields jsonc.Object) Rung {
+	return Rung{
+		ID: fields.Take("id").Text(),
+		Pin: Pin{
+			Slug:    fields.Take("slug").Text(),
+			Version: fields.Take("version").Text(),
+			Variant: fields.Take("variant").Text(),
+		},
+		Runs: readCount(fields.Take("runs")),
+	}
+}
+
+// readWord reads a string with the parser that the command line uses for it.
+func readWord[W ~string](value jsonc.Value, parse func(string) (W, error)) W {
+	word, err := parse(value.Text())
+	if err != nil {
+		value.Refuse("is wrong: %v", err)
+	}
+	return word
+}
+
+// readBoundedNumber cuts a huge number down to one that fits an int, which
+// Normalize then clamps to the same end of its range.
+func readBoundedNumber(value jsonc.Value) float64 {
+	return min(max(value.Number(), math.MinInt32), math.MaxInt32)
+}
+
+// readCount returns nil if the value is absent.
+func readCount(value jsonc.Value) *int {
+	if !value.Present() {
 		return nil
 	}
-	return o.keys[key]
-}
-
-func field[T any](o object, key, what string) (value T) {
-	if data := o.take(key); data != nil && json.Unmarshal(data, &value) != nil {
-		o.expect(o.prefix+key, what, data)
+	number := readBoundedNumber(value)
+	if number < 0 || number != math.Trunc(number) {
+		value.Refuse("must be a whole number from 0 up, not %v", number)
 	}
-	return value
+	return new(int(number))
 }
 
-func (o object) text(key string) string { return field[string](o, key, "a string") }
-
-func (o object) flag(key string, otherwise bool) bool {
-	if value := field[*bool](o, key, "true or false"); value != nil {
-		return *value
-	}
-	return otherwise
-}
-
-// number holds what is too large for a float, or an int, at a size that still
-// clamps to the right end.
-func (o object) number(key string) *float64 {
-	data := o.take(key)
-	if data == nil {
+func readBoundedList(value jsonc.Value) []jsonc.Value {
+	elements := value.List()
+	if len(elements) > MaxClimbers {
+		value.Refuse("has %d entries, which is over the limit", len(elements))
 		return nil
 	}
-	value, err := strconv.ParseFloat(string(data), 64)
-	if err != nil && !math.IsInf(value, 0) {
-		o.expect(o.prefix+key, "a number", data)
-	}
-	return new(min(max(value, math.MinInt32), math.MaxInt32))
-}
-
-func (o object) whole(key string) *int {
-	value := o.number(key)
-	if value == nil {
-		return nil
-	}
-	if *value < 0 || *value != math.Trunc(*value) {
-		o.expect(o.prefix+key, "a whole number from 0 up", fmt.Append(nil, *value))
-	}
-	return new(int(*value))
-}
-
-func (o object) child(key string) object { return o.object(o.prefix+key, o.take(key)) }
-
-func (o object) list(key string) []object {
-	items := field[[]json.RawMessage](o, key, "a list")
-	if len(items) > MaxClimbers {
-		o.fail(key, fmt.Errorf("it has %d entries, which is over the limit", len(items)))
-		return nil
-	}
-	objects := make([]object, len(items))
-	for i, item := range items {
-		objects[i] = o.object(fmt.Sprintf("%s%s[%d]", o.prefix, key, i), item)
-	}
-	return objects
+	return elements
 }

@@ -39,17 +39,17 @@ func TestParseSaysWhatIsWrong(t *testing.T) {
 		{`:3,`, `:3,"Paused":true,"pause":true,`, "left out: pause]"},
 		{`"count","runs":2`, `"fraction","fraction":50`, "fraction must be 0 to 1, and was clamped to 1"},
 		{`"base"`, `"base","runs":101`, "rungs[0].runs must be 1 to 100"},
-		{`:3,`, `:2.5,`, "refused: runsPerCell: it must be a whole number"},
-		{`:3,`, `:"3",`, "refused: runsPerCell: it must be a number"},
-		{`"great"`, `"good"`, `refused: gate.floor: "good" is not a rating`},
-		{`"count"`, `"most"`, "refused: gate.threshold.kind"},
-		{`,"runs":2`, ``, "refused: gate.threshold.runs: this key is required"},
+		{`:3,`, `:2.5,`, "refused: `runsPerCell` must be a whole number"},
+		{`:3,`, `:"3",`, "refused: `runsPerCell` must be a number"},
+		{`"great"`, `"good"`, "refused: `gate.floor` is wrong: \"good\" is not a rating"},
+		{`"count"`, `"most"`, "refused: `gate.threshold.kind`"},
+		{`,"runs":2`, ``, "refused: `gate.threshold.runs` is missing"},
 		{`"m"`, `"--yolo"`, "refused: combos[0] has a model or provider that starts with a dash"},
 		{`"s"`, `"s\t"`, "refused: rungs[0] has a control character"},
 		{rung, ``, "refused: a ladder has 1 to 50 rungs"},
 		{rung, strings.Repeat(rung+",", 50) + rung, "refused: a ladder has 1 to 50 rungs"},
 		{rung, rung + "," + rung, `refused: two rungs have the id "r"`},
-		{least, `[]`, "refused: the document: it must be an object"},
+		{least, `[]`, "refused: the top level must be an object"},
 	} {
 		_, warnings, err := rules.Parse([]byte(strings.Replace(least, c[0], c[1], 1)))
 		assert.Contains(t, fmt.Sprint(warnings, " refused: ", err), c[2])
