@@ -130,7 +130,7 @@ func launchInPane(ctx context.Context, f file, socket string, own proc.Env) erro
 		}
 	}
 	end := runAgent(ctx, proc.Cmd{
-		Argv: argv, Dir: r.Launch.Dir, Env: agentEnv, Group: proc.Foreground, Hold: []*os.File{lock.File},
+		Argv: argv, Dir: r.Launch.Dir, Env: agentEnv, Group: proc.Foreground, EndDaemons: true, Hold: []*os.File{lock.File},
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 	}, func(time.Time) harness.Report { return harness.Report{} })
 	ended()

@@ -79,7 +79,7 @@ func launchHeadless(ctx context.Context, f file, lock *disk.Lock, env proc.Env) 
 		stdout, stderr = io.MultiWriter(raw, stdout), io.MultiWriter(raw, reader.Stream())
 	}
 	end := runAgent(ctx, proc.Cmd{
-		Argv: c.Argv, Dir: r.Launch.Dir, Env: c.Env(env), Group: proc.Tethered, Hold: []*os.File{lock.File},
+		Argv: c.Argv, Dir: r.Launch.Dir, Env: c.Env(env), Group: proc.Tethered, EndDaemons: true, Hold: []*os.File{lock.File},
 		Stdin: strings.NewReader(c.First(r.Prompt)), Stdout: stdout, Stderr: stderr,
 	}, reader.Finish)
 	return f.add(record{Exit: &end})

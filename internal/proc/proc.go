@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -29,6 +30,10 @@ const (
 	Tethered
 	// Foreground is Tethered, and takes over the terminal on Stdin.
 	Foreground
+	// Interruptible is Tethered, but is ended as Ctrl-C would end it, also when
+	// apnea dies: the group gets INT, and then Grace to clean up. It has no
+	// terminal. git's hooks need this, since some set files aside while they run.
+	Interruptible
 	// Shared stays in apnea's group, as an editor on the user's terminal must.
 	Shared
 	// Detached runs in a session of its own and outlives apnea.
@@ -46,6 +51,9 @@ type Cmd struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	Group          Group
+	// EndDaemons extends a tether, on Linux, to the processes that have left the
+	// group. A Shared command's are ended only if it is cut short.
+	EndDaemons bool
 	// Timeout of zero means no deadline.
 	Timeout time.Duration
 	// Grace is the time from TERM to KILL; zero means two seconds.
@@ -110,7 +118,10 @@ func Output(ctx context.Context, c Cmd) ([]byte, error) {
 type Process struct {
 	spec   Cmd
 	cmd    *exec.Cmd
+	family family
+	// These are nil for a command with no tether.
 	tether *tether
+	output *outputPipes
 }
 
 // Start starts the command. The caller must call Wait.
@@ -119,26 +130,54 @@ func Start(c Cmd) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	attr := &syscall.SysProcAttr{Setpgid: c.Group != Shared && c.Group != Detached, Setsid: c.Group == Detached}
+	c.Grace = cmp.Or(c.Grace, defaultGrace)
+	ownSession := c.Group == Detached || c.Group == Interruptible
 	p := &Process{spec: c, cmd: &exec.Cmd{
 		Path: path, Args: c.Argv, Dir: c.Dir, Env: append([]string{}, c.Env...),
-		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, ExtraFiles: c.Hold, SysProcAttr: attr,
+		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr,
+		SysProcAttr: &syscall.SysProcAttr{Setpgid: c.Group != Shared && !ownSession, Setsid: ownSession},
 		// A daemon that left the group may hold the output pipe for ever.
 		WaitDelay: time.Second,
 	}}
-	if c.Group == Tethered || c.Group == Foreground {
-		if p.tether, err = startTether(c.Hold); err != nil {
-			return nil, err
-		}
-		attr.Pgid, attr.Foreground, p.cmd.ExtraFiles = p.tether.group(), c.Group == Foreground, nil
-		err = p.tether.start(p.cmd)
+	if c.EndDaemons {
+		p.family = newFamily()
+	}
+	if c.Group == Tethered || c.Group == Foreground || c.Group == Interruptible {
+		err = p.startTethered()
 	} else {
-		err = p.cmd.Start()
+		p.cmd.ExtraFiles = c.Hold
+		err = p.family.start(p.cmd)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("start %s: %w", c.Argv[0], err)
 	}
 	return p, nil
+}
+
+func (p *Process) startTethered() (err error) {
+	p.output, err = pipeOutput(p.cmd)
+	defer closeAll(p.output.writeEnds)
+	if err != nil {
+		return err
+	}
+	if p.spec.Group == Interruptible {
+		spares := p.output.spareReadEnds()
+		defer closeAll(spares)
+		if p.tether, err = startTether(interruptingScript(p.family, p.spec.Grace), slices.Concat(p.spec.Hold, spares)); err != nil {
+			return err
+		}
+		p.tether.announceGroup(p.cmd)
+	} else {
+		if p.tether, err = startTether(killingScript(p.family), p.spec.Hold); err != nil {
+			return err
+		}
+		p.cmd.SysProcAttr.Pgid = p.tether.pid()
+		p.cmd.SysProcAttr.Foreground = p.spec.Group == Foreground
+	}
+	if err = p.family.start(p.cmd); err != nil {
+		p.tether.kill()
+	}
+	return err
 }
 
 // Pid is the command's process id.
@@ -157,13 +196,11 @@ func (p *Process) Wait(ctx context.Context) error {
 		defer cancel()
 	}
 	exited := make(chan struct{})
-	untouched := context.AfterFunc(limited, func() { p.end(exited) })
+	disarm := context.AfterFunc(limited, func() { p.cutShort(exited) })
 	err := p.cmd.Wait()
-	cut := !untouched()
+	cut := !disarm()
 	close(exited)
-	if p.tether != nil {
-		err = cmp.Or(err, p.tether.finish())
-	}
+	err = cmp.Or(err, p.endLeftovers(cut))
 	if cut && ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -176,10 +213,35 @@ func (p *Process) Wait(ctx context.Context) error {
 	return err
 }
 
-func (p *Process) end(exited <-chan struct{}) {
+// endLeftovers ends what the command has left running, and collects its output.
+func (p *Process) endLeftovers(cut bool) error {
+	if p.tether == nil {
+		if cut {
+			p.family.kill()
+		}
+		return nil
+	}
+	if p.spec.Group == Interruptible && cut {
+		// The command's children may still be cleaning up.
+		p.tether.wait()
+		return p.output.drain()
+	}
+	if p.spec.Group == Interruptible {
+		_ = syscall.Kill(-p.Pid(), syscall.SIGKILL)
+	}
+	p.family.kill()
+	p.tether.kill()
+	return p.output.drain()
+}
+
+func (p *Process) cutShort(exited <-chan struct{}) {
+	if p.spec.Group == Interruptible {
+		p.tether.trigger()
+		return
+	}
 	target := -p.Pid()
 	if p.tether != nil {
-		target = -p.tether.group()
+		target = -p.tether.pid()
 	} else if p.spec.Group == Shared {
 		target = p.Pid()
 	}
@@ -191,7 +253,7 @@ func (p *Process) end(exited <-chan struct{}) {
 	}
 	select {
 	case <-exited:
-	case <-time.After(cmp.Or(p.spec.Grace, defaultGrace)):
+	case <-time.After(p.spec.Grace):
 		_ = syscall.Kill(target, syscall.SIGKILL)
 	}
 }

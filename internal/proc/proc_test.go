@@ -3,8 +3,10 @@ package proc_test
 import (
 	"bytes"
 	"context"
+	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -32,7 +34,9 @@ func TestExitErrorHasStatusAndWords(t *testing.T) {
 
 func TestDeadlineEndsAStubbornOrStoppedCommand(t *testing.T) {
 	t.Parallel()
-	for script, group := range map[string]proc.Group{"trap '' TERM; sleep 600": proc.Tethered, "kill -STOP $$": proc.Apart} {
+	for script, group := range map[string]proc.Group{
+		"trap '' TERM; sleep 600": proc.Tethered, "trap '' INT; sleep 600": proc.Interruptible, "kill -STOP $$": proc.Apart,
+	} {
 		c := shell(t, script)
 		c.Group, c.Timeout, c.Grace = group, 200*time.Millisecond, 10*time.Millisecond
 		var exit *proc.ExitError
@@ -103,4 +107,51 @@ func TestClipKeepsBothEnds(t *testing.T) {
 		}
 		require.Equal(t, "ab\n[21 bytes left out]\nxyz", clip.String())
 	}
+}
+
+// endOfOutput runs the command until stop returns, and requires that every process
+// which holds its output then ends.
+func endOfOutput(t *testing.T, c proc.Cmd, stop func(context.CancelFunc)) string {
+	r, w, err := os.Pipe()
+	require.NoError(t, err)
+	defer r.Close()
+	require.NoError(t, r.SetReadDeadline(time.Now().Add(time.Minute)))
+	c.Stdout = w
+	child, err := proc.Start(c)
+	require.NoError(t, err)
+	require.NoError(t, w.Close())
+	_, err = r.Read(make([]byte, len("started\n")))
+	require.NoError(t, err)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	stop(cancel)
+	_ = child.Wait(ctx)
+	rest, err := io.ReadAll(r)
+	require.NoError(t, err)
+	return string(rest)
+}
+
+func TestDaemonEndsWithItsOwnCommandOnly(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux can find a daemon")
+	}
+	other := shell(t, "exec sleep 600")
+	other.Group, other.EndDaemons = proc.Tethered, true
+	bystander, err := proc.Start(other)
+	require.NoError(t, err)
+	for _, group := range []proc.Group{proc.Tethered, proc.Interruptible} {
+		c := shell(t, `mkfifo up; setsid env -i PATH="$PATH" sh -c 'echo >up; exec sleep 600' & read _ <up; echo started`)
+		c.Group, c.EndDaemons = group, true
+		require.Empty(t, endOfOutput(t, c, func(context.CancelFunc) {}))
+	}
+	bystander.Terminate()
+	require.Equal(t, &proc.ExitError{Program: "sh", Code: 143}, bystander.Wait(t.Context()))
+}
+
+func TestInterruptedGroupMayCleanUp(t *testing.T) {
+	t.Parallel()
+	c := shell(t, `sh -c 'trap "sleep 0.2; echo cleaned; exit" INT; echo started; while :; do sleep 0.1; done'; exit`)
+	c.Group, c.Grace = proc.Interruptible, time.Minute
+	require.Equal(t, "cleaned\n", endOfOutput(t, c, func(cancel context.CancelFunc) { cancel() }))
 }

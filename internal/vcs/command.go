@@ -34,9 +34,9 @@ type call struct {
 	stdout io.Writer
 	hold   *scratch
 	env    []string
-	// attended lets the command ask for a passphrase on the terminal. It must
-	// be one that can be killed at any point.
-	attended bool
+	// signs marks a command that calls the signer. It must be one that can be
+	// killed at any point.
+	signs bool
 }
 
 // git runs a command with settings that make its result exact and durable.
@@ -51,10 +51,13 @@ func (o *objects) git(ctx context.Context, c call, args ...string) (string, erro
 		Argv: append(argv, args...), Dir: o.root, Env: o.env.With(env...),
 		Stdin: c.stdin, Stdout: c.stdout, Hold: c.hold.files(),
 	}
-	if c.attended {
-		cmd.Group = proc.Shared
+	if c.signs {
+		o.boundSigner(&cmd)
 	}
 	out, err := proc.Output(ctx, cmd)
+	if c.signs && timedOut(err) {
+		return "", o.refuseSlowSigner("commit.gpgSign")
+	}
 	return string(out), explain("git", args, err)
 }
 

@@ -3,6 +3,7 @@ package vcs
 import (
 	"context"
 	"errors"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -94,7 +95,7 @@ func (g *gitRepo) writeCommit(ctx context.Context, c newCommit) (string, error) 
 	if c.sign {
 		args = append(args, "-S")
 	}
-	return g.line(ctx, call{stdin: strings.NewReader(c.message), env: c.env, attended: c.sign}, args...)
+	return g.line(ctx, call{stdin: strings.NewReader(c.message), env: c.env, signs: c.sign}, args...)
 }
 
 // committed lists what the recorded commit changes.
@@ -168,7 +169,7 @@ func (g *gitRepo) updateIndex(ctx context.Context, s *scratch, tree string, entr
 			return err
 		}
 	}
-	if entries, _ = divide(entries, append(keep, odd.flagged...)); len(entries) == 0 {
+	if entries, _ = divide(entries, slices.AppendSeq(keep, maps.Keys(odd.flagged))); len(entries) == 0 {
 		return nil
 	}
 	update := func() error { return g.setEntries(ctx, call{hold: s}, entries, after) }

@@ -18,8 +18,8 @@ const statePath = ".apnea/state.json"
 // oddities are the entries of an index that need care.
 type oddities struct {
 	conflicts, submodules []string
-	// flagged paths are skip-worktree or assume-unchanged.
-	flagged []string
+	// flagged holds the entries that are skip-worktree or assume-unchanged.
+	flagged map[string]Version
 	state   bool
 	// runFiles means that the index has more of .apnea than the configuration.
 	runFiles bool
@@ -29,7 +29,7 @@ func (g *gitRepo) index() string { return filepath.Join(g.dir, "index") }
 
 // oddities examines the user's index.
 func (g *gitRepo) oddities(ctx context.Context) (oddities, error) {
-	var odd oddities
+	odd := oddities{flagged: map[string]Version{}}
 	data, err := os.ReadFile(g.index())
 	if errors.Is(err, fs.ErrNotExist) || plainIndex(data) {
 		return odd, nil
@@ -44,7 +44,7 @@ func (g *gitRepo) oddities(ctx context.Context) (oddities, error) {
 		if f[3] != "0" {
 			odd.conflicts = append(odd.conflicts, path)
 		} else if f[0] != "H" {
-			odd.flagged = append(odd.flagged, path)
+			odd.flagged[path] = version{f[1], f[2]}.exported()
 		}
 		if f[1] == modeGitlink {
 			odd.submodules = append(odd.submodules, path)

@@ -59,7 +59,8 @@ func (g *gitRepo) addAll(ctx context.Context, s *scratch) (digest, error) {
 	if err := s.borrow(g.index()); err != nil {
 		return digest{}, err
 	}
-	if _, err := g.git(ctx, s.onIndex(), "add", "--all", "--sparse", "--no-ignore-errors", "--no-warn-embedded-repo"); err != nil {
+	c := s.onIndex()
+	if _, err := g.git(ctx, c, "add", "--all", "--sparse", "--no-ignore-errors", "--no-warn-embedded-repo"); err != nil {
 		// git cannot add a repository that has no commit.
 		others, _ := g.others(ctx, call{})
 		return digest{}, cmp.Or(refuseNested(folders(others)), err)
@@ -118,11 +119,11 @@ func (g *gitRepo) checkGitlinks(ctx context.Context, links []string, changes []e
 	if len(links) == 0 {
 		return nil
 	}
-	out, err := g.git(ctx, call{}, "config", "-z", "--file", ".gitmodules", "--get-regexp", `^submodule\..*\.path$`)
-	if err != nil && !exited(err, 1) {
+	declared, err := g.declaredSubmodules(ctx)
+	if err != nil {
 		return err
 	}
-	undeclared := slices.DeleteFunc(slices.Clone(links), func(path string) bool { return strings.Contains(out, "\n"+path+"\x00") })
+	undeclared := slices.DeleteFunc(slices.Clone(links), func(path string) bool { return slices.Contains(declared, path) })
 	if err := refuseNested(undeclared); err != nil {
 		return err
 	}

@@ -33,6 +33,8 @@ func (j *jjRepo) stream(ctx context.Context, s *scratch, w io.Writer, args ...st
 	}
 	patient, cancel := proc.Linger(ctx, jjGrace)
 	defer cancel()
+	patient, stopWatching := j.watchSigner(patient)
+	defer stopWatching()
 	argv := []string{
 		"jj", "--no-pager", "--color=never", "--quiet",
 		"--config=fsmonitor.backend=none", signature,
@@ -46,6 +48,9 @@ func (j *jjRepo) stream(ctx context.Context, s *scratch, w io.Writer, args ...st
 	}
 	if said(err, stale) && s != nil && j.undoHalfSnapshot(patient, err) {
 		_, err = proc.Output(patient, cmd)
+	}
+	if cause := context.Cause(patient); err != nil && fault.Is(cause, SignerTimeout) {
+		return cause
 	}
 	if said(err, stale) {
 		return fault.New(StaleWorkspace, "the jj workspace is stale; run `%s`", stale).Try(stale)

@@ -39,6 +39,10 @@ func Open(root string, backend state.Backend, env proc.Env) Repo {
 			where: []string{"GIT_DIR=" + store, "GIT_WORK_TREE=" + root},
 		}}
 	}
+	return openGit(root, env)
+}
+
+func openGit(root string, env proc.Env) *gitRepo {
 	dir, common := gitDirs(root)
 	return &gitRepo{dir: dir, objects: &objects{root: root, env: env, common: common, private: filepath.Join(dir, "apnea")}}
 }

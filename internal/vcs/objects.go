@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"apnea/internal/disk"
 	"apnea/internal/proc"
@@ -33,6 +34,7 @@ type objects struct {
 	patches memo[[2]string, string]
 
 	settingsCache settingsCache
+	signingLimit  time.Duration
 }
 
 // noIndex keeps a command that needs no index from reading a large one.
@@ -105,14 +107,15 @@ func (o *objects) flush(names ...string) error {
 }
 
 func (o *objects) AddedBetween(ctx context.Context, base, head string) ([]string, error) {
-	return o.added(ctx, base, head)
+	paths, err := o.everAdded(ctx, base, head)
+	return slices.DeleteFunc(paths, isOwn), err
 }
 
 func (o *objects) AddedWith(ctx context.Context, base, head, pattern string) ([]string, error) {
-	return o.added(ctx, base, head, "-G"+pattern)
+	return o.everAdded(ctx, base, head, "-G"+pattern)
 }
 
-func (o *objects) added(ctx context.Context, base, head string, filter ...string) ([]string, error) {
+func (o *objects) everAdded(ctx context.Context, base, head string, filter ...string) ([]string, error) {
 	if base == head || head == "" {
 		return nil, nil
 	}
@@ -124,7 +127,7 @@ func (o *objects) added(ctx context.Context, base, head string, filter ...string
 	c.stdin = strings.NewReader(commits)
 	args := []string{"diff-tree", "--stdin", "-r", "-z", "-c", "--root", "--no-commit-id", "--no-renames", "--name-only", "--diff-filter=A"}
 	out, err := o.git(ctx, c, append(args, filter...)...)
-	paths := slices.DeleteFunc(records(out), isOwn)
+	paths := records(out)
 	slices.Sort(paths)
 	return slices.Compact(paths), err
 }
@@ -141,10 +144,10 @@ func (o *objects) others(ctx context.Context, c call) ([]string, error) {
 func (o *objects) refuseSubmoduleEdits(ctx context.Context, submodules []string) error {
 	var edited []string
 	for _, sub := range submodules {
-		if !exists(o.root, sub, ".git") {
+		inside, checkedOut := o.submodule(sub)
+		if !checkedOut {
 			continue
 		}
-		inside := &objects{root: filepath.Join(o.root, sub), env: o.env}
 		paths, err := inside.status(ctx)
 		if err != nil {
 			return err

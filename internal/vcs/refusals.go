@@ -23,6 +23,7 @@ const (
 	NestedRepository fault.Code = "nested_repository"
 	SkippedFile      fault.Code = "skipped_file"
 	GitLocked        fault.Code = "git_locked"
+	SignerTimeout    fault.Code = "signer_timeout"
 	NoCommit         fault.Code = "no_commit"
 	NoRemote         fault.Code = "no_remote"
 	NotWorktree      fault.Code = "not_worktree"

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"time"
 
 	"apnea/internal/state"
@@ -44,6 +45,8 @@ type Proposal struct {
 	// BeforeHooks, if set, is called once before the first hook runs, and not at
 	// all if none will.
 	BeforeHooks func() error
+	// Hold lists locked files that stay locked for as long as a hook lives.
+	Hold []*os.File
 }
 
 // Prepared is a commit that is ready to be recorded, with its objects durable.
@@ -64,7 +67,7 @@ type Landed struct{ Commit, Tree string }
 
 // HookError is a git hook that refused the commit.
 type HookError struct {
-	// Hook is "pre-commit" or "commit-msg".
+	// Hook is the name, such as PreCommit.
 	Hook   string
 	Output string
 }
@@ -129,6 +132,11 @@ type Repo interface {
 	// index and the branch up to date. It can be repeated after any crash.
 	// branch and omit are the proposal's.
 	Complete(ctx context.Context, intent state.Intent, branch string, omit []string) (Landed, error)
+	// AfterCommit runs the post-commit hook, and reports whether there was one. It
+	// uses only the proposal's fields about hooks.
+	AfterCommit(ctx context.Context, p Proposal) (ran bool, err error)
+	// LimitSigning shortens the minute for which a signer may take.
+	LimitSigning(limit time.Duration)
 	// Advance brings the branch up to the snapshot's Head, after a phase that
 	// left nothing to commit. It can be repeated.
 	Advance(ctx context.Context, branch string, s Snapshot) error
@@ -138,8 +146,8 @@ type Repo interface {
 	// TrackedOwnFiles lists the paths in .apnea that are under version control.
 	TrackedOwnFiles(ctx context.Context) ([]string, error)
 	// DropOwnFiles rewrites the commits after base, up to head, without the files
-	// that they added to .apnea, and changes no working file. A commit of the
-	// project's configuration alone stays. It can be repeated after any crash.
+	// that they added to .apnea or that are kept out, and changes no working file. A
+	// commit of the project's configuration alone stays. It can be repeated after any crash.
 	DropOwnFiles(ctx context.Context, branch, base, head string) (changed bool, err error)
 	// UntrackState drops what jj tracked by itself under .apnea, but for
 	// config.json. Nothing gets into git by itself, so there it does nothing.
@@ -149,9 +157,10 @@ type Repo interface {
 	// present commit, and leaves this checkout as it is. It can be repeated.
 	AddWorktree(ctx context.Context, dir, branch string) error
 	// Unsaved lists what removing this worktree would lose: changed paths
-	// outside .apnea, and commits that no branch holds.
+	// outside .apnea, hidden by an index flag or not, and commits that no branch holds.
 	Unsaved(ctx context.Context) ([]string, error)
-	// RemoveWorktree deletes the worktree at dir. It can be repeated.
+	// RemoveWorktree deletes the worktree at dir. It can be repeated, and
+	// HalfRemoved lists those for which it has to be.
 	RemoveWorktree(ctx context.Context, dir string) error
 
 	// Remote names the remote that a branch is pushed to.

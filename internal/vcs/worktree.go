@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"apnea/internal/fault"
 	"apnea/internal/state"
@@ -16,18 +15,19 @@ import (
 // AddWorktree makes the branch last, so that a failure leaves its name free.
 func (g *gitRepo) AddWorktree(ctx context.Context, dir, branch string) error {
 	err := g.withScratch(ctx, func(s *scratch) error {
-		if exists(dir, ".git") {
-			return g.requireWorktree(dir)
+		if !exists(dir, ".git") {
+			if err := g.checkOutWorktree(ctx, s, dir); err != nil {
+				return err
+			}
 		}
-		_, head, err := g.checkedOut(ctx)
+		if err := g.requireWorktree(dir); err != nil {
+			return err
+		}
+		_, head, err := openGit(dir, g.env).checkedOut(ctx)
 		if err != nil {
 			return err
 		}
-		if head == "" {
-			return fault.New(NoCommit, "a worktree needs a commit to start from; make one, or leave out --worktree")
-		}
-		_, err = g.git(ctx, call{hold: s}, "worktree", "add", "--quiet", "--detach", "--", dir, head)
-		return err
+		return g.addSubmodules(ctx, s, dir, head)
 	})
 	if err != nil {
 		return err
@@ -35,35 +35,16 @@ func (g *gitRepo) AddWorktree(ctx context.Context, dir, branch string) error {
 	return Open(dir, state.Git, g.env).Enter(ctx, branch)
 }
 
-func (g *gitRepo) Unsaved(ctx context.Context) ([]string, error) {
-	paths, err := g.status(ctx)
+func (g *gitRepo) checkOutWorktree(ctx context.Context, s *scratch, dir string) error {
+	_, head, err := g.checkedOut(ctx)
 	if err != nil {
-		return nil, err
-	}
-	ref, head, err := g.checkedOut(ctx)
-	if err != nil || ref != "" {
-		return paths, err
-	}
-	out, err := g.git(ctx, call{}, "rev-list", head, "--not", "--branches", "--")
-	return append(paths, commitNames(out)...), err
-}
-
-func commitNames(ids string) []string {
-	var names []string
-	for id := range strings.FieldsSeq(ids) {
-		names = append(names, "commit "+id[:min(len(id), 12)])
-	}
-	return names
-}
-
-func (g *gitRepo) RemoveWorktree(ctx context.Context, dir string) error {
-	return g.withScratch(ctx, func(s *scratch) error {
-		_, err := g.git(ctx, call{hold: s}, "worktree", "remove", "--force", "--", dir)
-		if !exists(dir) && exited(err, 128) {
-			return nil
-		}
 		return err
-	})
+	}
+	if head == "" {
+		return fault.New(NoCommit, "a worktree needs a commit to start from; make one, or leave out --worktree")
+	}
+	_, err = g.git(ctx, call{hold: s}, "worktree", "add", "--quiet", "--detach", "--", dir, head)
+	return err
 }
 
 func (g *gitRepo) requireWorktree(dir string) error {
@@ -86,13 +67,24 @@ func requireLinked(dir string, linked bool, store, ourStore string) error {
 }
 
 func (j *jjRepo) AddWorktree(ctx context.Context, dir, branch string) error {
-	// The name has a part of its own, so that it is never one of the user's.
-	name := fmt.Sprintf("apnea-%s-%.3x", filepath.Base(dir), sha256.Sum256([]byte(dir)))
-	err := j.withScratch(ctx, func(s *scratch) error { return j.addWorkspace(ctx, s, dir, name) })
+	err := j.withScratch(ctx, func(s *scratch) error { return j.addWorkspace(ctx, s, dir, workspaceName(dir)) })
 	if err != nil {
 		return err
 	}
-	return Open(dir, state.JJ, j.env).Enter(ctx, branch)
+	workspace := Open(dir, state.JJ, j.env)
+	if err := workspace.Enter(ctx, branch); err != nil || !exists(dir, ".gitmodules") {
+		return err
+	}
+	head, err := workspace.Head(ctx, branch)
+	if err != nil {
+		return err
+	}
+	return j.withScratch(ctx, func(s *scratch) error { return j.addSubmodules(ctx, s, dir, head) })
+}
+
+// workspaceName has a part of its own, so that it is never one of the user's.
+func workspaceName(dir string) string {
+	return fmt.Sprintf("apnea-%s-%.3x", filepath.Base(dir), sha256.Sum256([]byte(dir)))
 }
 
 // addWorkspace keeps a mark while jj works, since jj leaves half a workspace when
@@ -120,58 +112,4 @@ func (j *jjRepo) addWorkspace(ctx context.Context, s *scratch, dir, name string)
 		return err
 	}
 	return s.dir.Sync(".")
-}
-
-func (j *jjRepo) Unsaved(ctx context.Context) ([]string, error) {
-	snap, err := j.Snapshot(ctx, "")
-	if err != nil {
-		if paths := fault.From(err).Paths; len(paths) > 0 {
-			return paths, nil
-		}
-		return nil, err
-	}
-	entries, err := j.compare(ctx, snap.HeadTree, snap.Tree)
-	if err != nil {
-		return nil, err
-	}
-	out, err := j.jj(ctx, nil, "log", asItIs, "--no-graph", "-r", "::@- ~ ::bookmarks() ~ root()", "-T", `self.commit_id() ++ "\n"`)
-	return append(pathsOf(entries), commitNames(out)...), err
-}
-
-// RemoveWorktree deletes the link to the repository last, so that a second try
-// still knows the folder for a workspace.
-func (j *jjRepo) RemoveWorktree(ctx context.Context, dir string) error {
-	if !exists(dir, ".jj", "repo") {
-		_ = os.Remove(filepath.Join(dir, ".jj"))
-		if err := os.Remove(dir); err == nil || !exists(dir) {
-			return nil
-		}
-	}
-	if err := j.requireWorkspace(dir); err != nil {
-		return err
-	}
-	return j.withScratch(ctx, func(s *scratch) error {
-		if exists(dir, ".jj", "working_copy", "checkout") && exists(dir, ".jj", "working_copy", "type") {
-			if _, err := j.jj(ctx, s, "workspace", "forget", asItIs, "-R", dir); err != nil {
-				return err
-			}
-		}
-		if err := emptyBut(dir, ".jj"); err != nil {
-			return err
-		}
-		if err := emptyBut(filepath.Join(dir, ".jj"), "repo"); err != nil {
-			return err
-		}
-		return os.RemoveAll(dir)
-	})
-}
-
-func emptyBut(dir, keep string) error {
-	entries, err := os.ReadDir(dir)
-	for _, e := range entries {
-		if e.Name() != keep {
-			err = cmp.Or(err, os.RemoveAll(filepath.Join(dir, e.Name())))
-		}
-	}
-	return err
 }

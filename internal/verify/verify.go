@@ -96,7 +96,7 @@ func (job Job) runBlock(ctx context.Context, bash, block string) (string, int, e
 	err = proc.Run(ctx, proc.Cmd{
 		Argv: []string{bash, "-c", loader}, Dir: job.Dir, Env: job.Env,
 		Stdin: strings.NewReader(strict), Stdout: clip, Stderr: clip,
-		Group: proc.Tethered, Timeout: job.Timeout, Hold: job.Hold,
+		Group: proc.Tethered, EndDaemons: true, Timeout: job.Timeout, Hold: job.Hold,
 	})
 	output := clip.String()
 	if output != "" && !strings.HasSuffix(output, "\n") {
