@@ -58,15 +58,16 @@ func (g *gitRepo) commit(ctx context.Context, s *scratch, intent state.Intent) (
 	}
 	subject, _, _ := strings.Cut(intent.Message, "\n")
 	reason := "apnea: " + strings.ToValidUTF8(subject[:min(len(subject), 200)], "")
-	moveBranch := func() error {
-		if _, err := g.git(ctx, call{hold: s}, "update-ref", "-m", reason, intent.Branch, id, intent.Parent); err != nil {
-			return err
-		}
-		return g.flush(intent.Branch, loosePath(id))
+	if _, err := g.git(ctx, call{hold: s}, "update-ref", "-m", reason, intent.Branch, id, intent.Parent); err != nil {
+		return Landed{}, err
 	}
 	g.trees.put(id, intent.Tree)
-	// Either step can be repeated without the other, so their order does not matter.
-	err = together(moveBranch, func() error { return g.updateIndex(ctx, s, intent.Tree, entries, nil) })
+	// The index follows the branch. Were it ahead after a kill, the user's next
+	// commit would take the phase with it.
+	err = together(
+		func() error { return g.updateIndex(ctx, s, intent.Tree, entries, nil) },
+		func() error { return g.flush(intent.Branch, loosePath(id)) },
+	)
 	return Landed{Commit: id, Tree: intent.Tree}, err
 }
 
