@@ -21,7 +21,7 @@ func (c *climb) audit(ctx context.Context) (digests map[rules.Pin]rules.Digest, 
 		if seen[rung.Pin] {
 			continue
 		}
-		digest, added, err := c.shelf.Digest(ctx, rung.Pin, cache)
+		digest, added, err := c.catalog.Digest(ctx, rung.Pin, cache)
 		if seen[rung.Pin], grown = true, grown || added; err != nil {
 			problems = append(problems, err)
 		} else {

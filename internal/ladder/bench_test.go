@@ -33,10 +33,10 @@ func fillStore(b *testing.B, l *lab) {
 		create += fmt.Sprint(" --climber bot:model-", i)
 	}
 	l.do(create, "rung pin L 50 v1 --runs 15", "enable L")
-	shelf := cases.Shelf{Dir: filepath.Join(l.store, "cases")}
+	catalog := cases.Catalog{Dir: filepath.Join(l.store, "cases")}
 	for rung := range 50 {
 		pin := rules.Pin{Slug: fmt.Sprint("c", rung), Version: "v1", Variant: rules.BaseVariant}
-		digest, _, err := shelf.Digest(context.Background(), pin, cases.Cache{})
+		digest, _, err := catalog.Digest(context.Background(), pin, cases.Cache{})
 		require.NoError(b, err)
 		for i := range 200 {
 			record := ledger.Record{Run: rules.Run{

@@ -40,6 +40,10 @@ type CaseInfo struct {
 	Solution rules.Rating `json:"solution_rating,omitempty"`
 }
 
+func (s *store) describeCase(c *cases.Case) CaseInfo {
+	return CaseInfo{Pin: c.Pin, Dir: s.place.Visible(c.Dir)}
+}
+
 // Cases is the result of every operation on cases.
 type Cases struct {
 	reply.Summary `json:"-"`
@@ -67,15 +71,15 @@ type CaseNewRequest struct {
 
 // CaseNew makes the folder of a case for the user to fill in.
 func (h Host) CaseNew(ctx context.Context, req CaseNewRequest) (Cases, error) {
-	s := h.site(req.Where)
-	if err := s.create(); err != nil {
-		return Cases{}, err
-	}
-	c, err := s.shelf.New(ctx, req.recipe(req.Slug))
+	s, err := h.findOrCreateStore(ctx, req.Where)
 	if err != nil {
 		return Cases{}, err
 	}
-	result := Cases{Pin: &c.Pin, Cases: []CaseInfo{{Pin: c.Pin, Dir: c.Dir}}}
+	c, err := s.catalog.New(ctx, req.recipe(req.Slug))
+	if err != nil {
+		return Cases{}, err
+	}
+	result := Cases{Pin: &c.Pin, Cases: []CaseInfo{s.describeCase(c)}}
 	result.summarize("Made", s.command("case", "check", c.String()))
 	result.Lines = append(result.Lines, "Put the goal in prompt.md, the starting files in workspace/, the tests in hidden/ and the checks in case.json.")
 	return result, nil
@@ -83,16 +87,19 @@ func (h Host) CaseNew(ctx context.Context, req CaseNewRequest) (Cases, error) {
 
 // CaseList returns every variant of every version.
 func (h Host) CaseList(ctx context.Context, where Where) (result Cases, err error) {
-	s := h.site(where)
-	for _, slug := range s.shelf.Slugs() {
-		for _, version := range s.shelf.Versions(slug) {
-			c, err := s.shelf.Load(ctx, rules.Pin{Slug: slug, Version: version})
+	s, err := h.findStore(ctx, where)
+	if err != nil {
+		return result, err
+	}
+	for _, slug := range s.catalog.Slugs() {
+		for _, version := range s.catalog.Versions(slug) {
+			c, err := s.catalog.Load(ctx, rules.Pin{Slug: slug, Version: version})
 			if err != nil {
 				result.Warnings = append(result.Warnings, err.Error())
 				continue
 			}
 			for _, c.Variant = range c.Variants {
-				result.Cases = append(result.Cases, CaseInfo{Pin: c.Pin, Dir: c.Dir})
+				result.Cases = append(result.Cases, s.describeCase(c))
 			}
 		}
 	}
@@ -113,10 +120,13 @@ type FromCommitRequest struct {
 // CaseFromCommit makes and proves a case of each commit. Of several commits, it
 // skips those that give no sound case.
 func (h Host) CaseFromCommit(ctx context.Context, req FromCommitRequest) (result Cases, err error) {
-	s := h.site(req.Where)
+	s, err := h.findStore(ctx, req.Where)
+	if err != nil {
+		return result, err
+	}
 	var commits []string
 	for _, rev := range req.Revs {
-		found, err := s.shelf.History.Commits(ctx, rev)
+		found, err := s.catalog.History.Commits(ctx, rev)
 		if err != nil {
 			return result, err
 		}
@@ -125,7 +135,7 @@ func (h Host) CaseFromCommit(ctx context.Context, req FromCommitRequest) (result
 	if len(commits) == 0 || len(commits) > 1 && req.Slug+req.Prompt != "" {
 		return result, fault.New(fault.Usage, "name at least one commit, and with --slug or --prompt exactly one")
 	}
-	if err := s.create(); err != nil {
+	if err := s.place.Create(); err != nil {
 		return result, err
 	}
 	for _, commit := range commits {
@@ -146,17 +156,17 @@ func (h Host) CaseFromCommit(ctx context.Context, req FromCommitRequest) (result
 	return result, nil
 }
 
-func (s *site) fromCommit(ctx context.Context, commit string, req FromCommitRequest, several bool, result *Cases) error {
+func (s *store) fromCommit(ctx context.Context, commit string, req FromCommitRequest, several bool, result *Cases) error {
 	recipe := req.recipe(req.Slug)
 	recipe.Hide = req.Hide
-	c, fresh, err := s.shelf.FromCommit(ctx, commit, recipe)
+	c, fresh, err := s.catalog.FromCommit(ctx, commit, recipe)
 	if err != nil {
 		return err
 	}
 	if !fresh {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("%s was made from this commit before, and is left as it is", c.Pin))
 	}
-	info := CaseInfo{Pin: c.Pin, Dir: c.Dir}
+	info := s.describeCase(c)
 	if !req.NoCheck {
 		info, err = s.prove(ctx, c)
 	}
@@ -180,7 +190,10 @@ type CaseCheckRequest struct {
 
 // CaseCheck proves, for each variant, that the base fails and the solution passes.
 func (h Host) CaseCheck(ctx context.Context, req CaseCheckRequest) (result Cases, err error) {
-	s := h.site(req.Where)
+	s, err := h.findStore(ctx, req.Where)
+	if err != nil {
+		return result, err
+	}
 	chosen, err := s.choose(ctx, req.Cases)
 	if err != nil {
 		return result, err
@@ -191,7 +204,7 @@ func (h Host) CaseCheck(ctx context.Context, req CaseCheckRequest) (result Cases
 			variants = []string{c.Variant}
 		}
 		for _, variant := range slices.Clone(variants) {
-			if c, err = s.shelf.Load(ctx, rules.Pin{Slug: c.Slug, Version: c.Version, Variant: variant}); err != nil {
+			if c, err = s.catalog.Load(ctx, rules.Pin{Slug: c.Slug, Version: c.Version, Variant: variant}); err != nil {
 				return result, err
 			}
 			info, err := s.prove(ctx, c)
@@ -218,8 +231,8 @@ func caveats(c *cases.Case, info CaseInfo) (warnings []string) {
 }
 
 // prove grades the bare base and the solution, as a run would be graded.
-func (s *site) prove(ctx context.Context, c *cases.Case) (info CaseInfo, err error) {
-	info = CaseInfo{Pin: c.Pin, Dir: c.Dir}
+func (s *store) prove(ctx context.Context, c *cases.Case) (info CaseInfo, err error) {
+	info = s.describeCase(c)
 	s.say("checking " + c.String())
 	grade := func(patch string, rating *rules.Rating, objection func(job.Result) string) error {
 		return s.inTemp(func(dir string) error {

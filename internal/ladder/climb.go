@@ -15,7 +15,7 @@ import (
 
 // climb is one ladder as it stands, while the store's lock is held.
 type climb struct {
-	*site
+	*store
 	ledger    *ledger.Ledger
 	doc       *rules.Ladder
 	progress  *rules.Progress
@@ -25,7 +25,7 @@ type climb struct {
 }
 
 // on calls do with the ladder that word names.
-func (s *site) on(ctx context.Context, word string, do func(*climb) error) error {
+func (s *store) on(ctx context.Context, word string, do func(*climb) error) error {
 	return s.locked(ctx, func(l *ledger.Ledger) error {
 		doc, err := l.Ladder(word)
 		if err != nil {
@@ -41,26 +41,30 @@ func (s *site) on(ctx context.Context, word string, do func(*climb) error) error
 
 // answer is on for an operation.
 func answer[R any](ctx context.Context, h Host, ref Ref, do func(*climb) (R, error)) (result R, err error) {
-	err = h.site(ref.Where).on(ctx, ref.ID, func(c *climb) (err error) {
+	s, err := h.findStore(ctx, ref.Where)
+	if err != nil {
+		return result, err
+	}
+	err = s.on(ctx, ref.ID, func(c *climb) (err error) {
 		result, err = do(c)
 		return err
 	})
 	return result, err
 }
 
-func (s *site) climb(l *ledger.Ledger, doc *rules.Ladder) (*climb, error) {
+func (s *store) climb(l *ledger.Ledger, doc *rules.Ladder) (*climb, error) {
 	progress, err := l.Progress(doc.ID)
 	if err != nil {
 		return nil, err
 	}
-	c := &climb{site: s, ledger: l, doc: doc, progress: progress}
+	c := &climb{store: s, ledger: l, doc: doc, progress: progress}
 	return c, c.settle()
 }
 
 // settleAll settles every ladder that can be read. It goes before and after
 // each change to what ladders share, so that a verdict never depends on when
 // its ladder was last looked at.
-func (s *site) settleAll(l *ledger.Ledger) (climbs []*climb) {
+func (s *store) settleAll(l *ledger.Ledger) (climbs []*climb) {
 	docs, _ := l.Ladders()
 	for _, doc := range docs {
 		if c, err := s.climb(l, doc); err == nil {

@@ -27,7 +27,7 @@ const (
 // collect takes the result of a job whose worker has ended, and stores the run
 // or queues the job again. death says how the worker ended if that is to count
 // as a failure, should it have left no result.
-func (s *site) collect(l *ledger.Ledger, j *ledger.Job, death string) error {
+func (s *store) collect(l *ledger.Ledger, j *ledger.Job, death string) error {
 	folder := path.Join(j.Folder(), "run")
 	if err := l.RemoveAll(folder); err != nil {
 		return err
@@ -64,7 +64,7 @@ func unstorable(err error, folder string) bool {
 	return ok && (failed.Op == "write" || strings.HasPrefix(failed.Path, folder))
 }
 
-func (s *site) addRun(l *ledger.Ledger, j *ledger.Job, folder string, result job.Result) error {
+func (s *store) addRun(l *ledger.Ledger, j *ledger.Job, folder string, result job.Result) error {
 	record := &ledger.Record{Findings: result.Findings, Denied: result.Denied, Host: result.Host, Run: rules.Run{
 		ID: j.ID, Cell: j.Cell, Case: j.Case, Finished: time.Now().UnixMilli(), Loaded: result.Loaded, Auto: result.Rating, Usage: result.Usage,
 	}}
@@ -91,7 +91,7 @@ func verdictOf(result job.Result) string {
 }
 
 // fail counts an attempt that gave no run, and after the last blocks the climber.
-func (s *site) fail(l *ledger.Ledger, j *ledger.Job, result job.Result, tries int) error {
+func (s *store) fail(l *ledger.Ledger, j *ledger.Job, result job.Result, tries int) error {
 	j.Failures++
 	blocked := j.Failures >= tries
 	if blocked {
@@ -108,7 +108,7 @@ func (s *site) fail(l *ledger.Ledger, j *ledger.Job, result job.Result, tries in
 }
 
 // amend changes the progress of the ladder that queued the job.
-func (s *site) amend(l *ledger.Ledger, j *ledger.Job, edit func(*rules.Progress)) error {
+func (s *store) amend(l *ledger.Ledger, j *ledger.Job, edit func(*rules.Progress)) error {
 	progress, err := l.Progress(j.Ladder)
 	if err != nil {
 		return err

@@ -46,7 +46,10 @@ func (h Host) Demo(ctx context.Context, req DemoRequest) (Demoed, error) {
 	for _, model := range demo.Climbers() {
 		create.Climbers = append(create.Climbers, "script:"+model)
 	}
-	s := h.site(ref.Where)
+	s, err := h.findStore(ctx, ref.Where)
+	if err != nil {
+		return Demoed{}, err
+	}
 	s.say(demoNotice)
 	if _, err := h.Create(ctx, create); err != nil {
 		return Demoed{}, err

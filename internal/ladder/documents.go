@@ -31,7 +31,7 @@ type Saved struct {
 }
 
 // save stores the document, which may be new, and settles it.
-func (s *site) save(ctx context.Context, l *ledger.Ledger, doc *rules.Ladder, did string, warnings []string) (Saved, error) {
+func (s *store) save(ctx context.Context, l *ledger.Ledger, doc *rules.Ladder, did string, warnings []string) (Saved, error) {
 	clamped, err := l.SaveLadder(doc)
 	if err != nil {
 		return Saved{}, err
@@ -78,7 +78,11 @@ type CreateRequest struct {
 
 // Create stores a new, paused ladder.
 func (h Host) Create(ctx context.Context, req CreateRequest) (result Saved, err error) {
-	s, doc := h.site(req.Where), rules.New(uuid.NewString(), req.Name)
+	s, err := h.findStore(ctx, req.Where)
+	if err != nil {
+		return result, err
+	}
+	doc := rules.New(uuid.NewString(), req.Name)
 	if err := req.apply(doc); err != nil {
 		return result, err
 	}
@@ -104,22 +108,22 @@ func (h Host) Create(ctx context.Context, req CreateRequest) (result Saved, err 
 }
 
 // choose loads the named cases, or the latest version of every case.
-func (s *site) choose(ctx context.Context, words []string) (chosen []*cases.Case, err error) {
+func (s *store) choose(ctx context.Context, words []string) (chosen []*cases.Case, err error) {
 	pins := make([]rules.Pin, len(words))
 	for i, word := range words {
 		pins[i] = rules.ParsePin(word)
 	}
 	if len(words) == 0 {
-		for _, slug := range s.shelf.Slugs() {
+		for _, slug := range s.catalog.Slugs() {
 			pins = append(pins, rules.Pin{Slug: slug})
 		}
 	}
 	if len(pins) == 0 {
-		return nil, fault.New(cases.NoCase, "there are no cases in %s yet; make some from commits that changed tests", s.shelf.Dir).
+		return nil, fault.New(cases.NoCase, "there are no cases in %s yet; make some from commits that changed tests", s.catalog.Dir).
 			Try(s.command("case", "from-commit", "HEAD~10..HEAD"))
 	}
 	for _, pin := range pins {
-		c, err := s.shelf.Find(ctx, pin)
+		c, err := s.catalog.Find(ctx, pin)
 		if err != nil {
 			return nil, err
 		}
@@ -146,8 +150,8 @@ func (h Host) Import(ctx context.Context, req ImportRequest) (result Saved, err 
 	if err != nil {
 		return result, err
 	}
-	s := h.site(req.Where)
-	if err := s.create(); err != nil {
+	s, err := h.findOrCreateStore(ctx, req.Where)
+	if err != nil {
 		return result, err
 	}
 	err = s.locked(ctx, func(l *ledger.Ledger) (err error) {
@@ -158,10 +162,10 @@ func (h Host) Import(ctx context.Context, req ImportRequest) (result Saved, err 
 				return err
 			}
 		}
-		if backup, err := l.KeepLadder(doc.ID); err != nil {
+		if backup, err := l.BackUpLadder(doc.ID); err != nil {
 			return err
 		} else if backup != "" {
-			warnings = append(warnings, "a ladder had this id already; its verdicts stay, and its document is kept as "+backup)
+			warnings = append(warnings, "a ladder had this id already; its verdicts stay, and its document is kept as "+s.place.Visible(backup))
 		}
 		result, err = s.save(ctx, l, doc, did, warnings)
 		return err
@@ -177,7 +181,11 @@ type Exported struct {
 
 // Export returns a ladder's document.
 func (h Host) Export(ctx context.Context, ref Ref) (result Exported, err error) {
-	err = h.site(ref.Where).locked(ctx, func(l *ledger.Ledger) (err error) {
+	s, err := h.findStore(ctx, ref.Where)
+	if err != nil {
+		return result, err
+	}
+	err = s.locked(ctx, func(l *ledger.Ledger) (err error) {
 		if result.Ladder, err = l.Ladder(ref.ID); err == nil {
 			result.Message, result.Body = "Exported ladder "+result.ID, files.Pretty(result.Ladder)
 		}
@@ -195,7 +203,11 @@ type Listed struct {
 
 // List returns every ladder.
 func (h Host) List(ctx context.Context, where Where) (Listed, error) {
-	s, result := h.site(where), Listed{Ladders: []*rules.Ladder{}}
+	s, err := h.findStore(ctx, where)
+	if err != nil {
+		return Listed{}, err
+	}
+	result := Listed{Ladders: []*rules.Ladder{}}
 	if !s.missing() {
 		err := s.locked(ctx, func(l *ledger.Ledger) error {
 			docs, problems := l.Ladders()
@@ -205,6 +217,9 @@ func (h Host) List(ctx context.Context, where Where) (Listed, error) {
 		if err != nil {
 			return result, err
 		}
+	}
+	if s.place.Warning != "" {
+		result.Warnings = append(result.Warnings, s.place.Warning)
 	}
 	rows := [][]string{{"ID", "NAME", "RUNGS", "STATE"}}
 	for _, doc := range result.Ladders {
@@ -236,6 +251,7 @@ func (h Host) Delete(ctx context.Context, ref Ref) (Deleted, error) {
 			return Deleted{}, err
 		}
 		backup, err := c.ledger.DeleteLadder(c.doc.ID)
+		backup = c.place.Visible(backup)
 		return Deleted{summary(fmt.Sprintf("Deleted ladder %q; its runs stay", c.doc.Name), "", nil, "backup: "+backup), c.doc.ID, backup}, err
 	})
 }

@@ -164,7 +164,7 @@ type RungAddRequest struct {
 // RungAdd adds a rung with a new id.
 func (h Host) RungAdd(ctx context.Context, req RungAddRequest) (Saved, error) {
 	return change(ctx, h, req.Ref, "Added a rung to", func(c *climb) error {
-		found, err := c.shelf.Find(ctx, rules.ParsePin(req.Case))
+		found, err := c.catalog.Find(ctx, rules.ParsePin(req.Case))
 		if err != nil {
 			return err
 		}
@@ -238,7 +238,7 @@ func (h Host) RungPin(ctx context.Context, req RungPinRequest) (Saved, error) {
 		if !strings.Contains(req.To, "@") {
 			pin = rules.Pin{Slug: rung.Slug, Version: cmp.Or(pin.Slug, rung.Version), Variant: cmp.Or(pin.Variant, rung.Variant)}
 		}
-		found, err := c.shelf.Find(ctx, pin)
+		found, err := c.catalog.Find(ctx, pin)
 		if err != nil {
 			return err
 		}

@@ -40,8 +40,8 @@ func (h Host) GroupSet(ctx context.Context, req GroupSetRequest) (Groups, error)
 	if err != nil {
 		return Groups{}, err
 	}
-	s := h.site(req.Where)
-	if err := s.create(); err != nil {
+	s, err := h.findOrCreateStore(ctx, req.Where)
+	if err != nil {
 		return Groups{}, err
 	}
 	return s.groups(ctx, func(l *ledger.Ledger) error {
@@ -52,7 +52,10 @@ func (h Host) GroupSet(ctx context.Context, req GroupSetRequest) (Groups, error)
 
 // GroupDelete sets a group aside.
 func (h Host) GroupDelete(ctx context.Context, ref GroupRef) (Groups, error) {
-	s := h.site(ref.Where)
+	s, err := h.findStore(ctx, ref.Where)
+	if err != nil {
+		return Groups{}, err
+	}
 	return s.groups(ctx, func(l *ledger.Ledger) error {
 		found, err := l.DeleteGroup(ref.ID)
 		if err == nil && !found {
@@ -64,14 +67,17 @@ func (h Host) GroupDelete(ctx context.Context, ref GroupRef) (Groups, error) {
 
 // GroupList returns every group.
 func (h Host) GroupList(ctx context.Context, where Where) (Groups, error) {
-	s := h.site(where)
+	s, err := h.findStore(ctx, where)
+	if err != nil {
+		return Groups{}, err
+	}
 	if s.missing() {
 		return Groups{summary("0 groups", "", nil), []rules.Group{}}, nil
 	}
 	return s.groups(ctx, func(*ledger.Ledger) error { return nil })
 }
 
-func (s *site) groups(ctx context.Context, edit func(*ledger.Ledger) error) (result Groups, err error) {
+func (s *store) groups(ctx context.Context, edit func(*ledger.Ledger) error) (result Groups, err error) {
 	err = s.locked(ctx, func(l *ledger.Ledger) (err error) {
 		if err = edit(l); err == nil {
 			result.Groups, err = l.AllGroups()

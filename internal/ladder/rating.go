@@ -49,7 +49,7 @@ func (h Host) Queue(ctx context.Context, req QueueRequest) (Queued, error) {
 		result := Queued{Runs: []ListedRun{}, Jobs: []ListedJob{}}
 		rows := [][]string{{"RUN", "RATING", "CLIMBER", "CASE", "PATCH"}}
 		for _, run := range c.runs(req.All) {
-			dir := ledger.RunDir(c.root, run.ID)
+			dir := c.place.Visible(ledger.RunDir(c.place.Dir, run.ID))
 			if listed := (ListedRun{run, c.doc.Gate.Judge(run), dir, filepath.Join(dir, job.PatchFile)}); req.All || listed.Judged == "" {
 				result.Runs = append(result.Runs, listed)
 				rows = append(rows, []string{run.ID, cmp.Or(string(listed.Judged), "-"), run.Climber.String(), run.Pin.String(), listed.Patch})
@@ -108,7 +108,10 @@ func (h Host) Rate(ctx context.Context, req RateRequest) (result Rated, err erro
 			return result, err
 		}
 	}
-	s := h.site(req.Where)
+	s, err := h.findStore(ctx, req.Where)
+	if err != nil {
+		return result, err
+	}
 	err = s.locked(ctx, func(l *ledger.Ledger) error {
 		record, err := l.FindRun(req.Run)
 		if err != nil {

@@ -32,7 +32,10 @@ type Regraded struct {
 // Regrade grades stored patches against their cases as they are now. It starts
 // no agent, and changes no person's rating and no verdict.
 func (h Host) Regrade(ctx context.Context, req RegradeRequest) (result Regraded, err error) {
-	s := h.site(req.Where)
+	s, err := h.findStore(ctx, req.Where)
+	if err != nil {
+		return result, err
+	}
 	var records []*ledger.Record
 	var next string
 	err = s.locked(ctx, func(l *ledger.Ledger) (err error) {
@@ -72,13 +75,13 @@ type knownCase struct {
 	digest rules.Digest
 }
 
-func (s *site) regradable(ctx context.Context, records []*ledger.Record) (map[rules.Pin]knownCase, error) {
+func (s *store) regradable(ctx context.Context, records []*ledger.Record) (map[rules.Pin]knownCase, error) {
 	known := map[rules.Pin]knownCase{}
 	for _, record := range records {
 		c, found := known[record.Pin]
 		if !found {
 			var err error
-			if c.Case, err = s.shelf.Load(ctx, record.Pin); err == nil {
+			if c.Case, err = s.catalog.Load(ctx, record.Pin); err == nil {
 				c.digest, err = c.Digest(ctx)
 			}
 			if known[record.Pin] = c; err != nil {
@@ -93,10 +96,10 @@ func (s *site) regradable(ctx context.Context, records []*ledger.Record) (map[ru
 	return known, nil
 }
 
-func (s *site) regrade(ctx context.Context, old *ledger.Record, c knownCase, dir string, total *Regraded) (err error) {
+func (s *store) regrade(ctx context.Context, old *ledger.Record, c knownCase, dir string, total *Regraded) (err error) {
 	result := job.Result{Findings: old.Findings}
 	if !old.TimedOut {
-		result, err = s.errand(ctx, job.ToGrade(ctx, c.Case, filepath.Join(ledger.RunDir(s.root, old.ID), job.PatchFile)), dir)
+		result, err = s.errand(ctx, job.ToGrade(ctx, c.Case, filepath.Join(ledger.RunDir(s.place.Dir, old.ID), job.PatchFile)), dir)
 	}
 	if err != nil {
 		return err

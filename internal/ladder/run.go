@@ -45,11 +45,14 @@ func (h Host) Run(ctx context.Context, req RunRequest) (Ran, error) {
 	if req.Jobs < 0 || req.MaxCost < 0 || math.IsNaN(req.MaxCost) {
 		return Ran{}, fault.New(fault.Usage, "--jobs and --max-cost cannot be negative")
 	}
-	s := h.site(req.Where)
+	s, err := h.findStore(ctx, req.Where)
+	if err != nil {
+		return Ran{}, err
+	}
 	var ran Ran
 	var pins []rules.Pin
 	var strangers []rules.Climber
-	err := s.on(ctx, req.ID, func(c *climb) (err error) {
+	err = s.on(ctx, req.ID, func(c *climb) (err error) {
 		if c.doc.Paused && !req.Enable && !req.DryRun && len(c.jobs()) == 0 {
 			return fault.New(Paused, "ladder %q is paused and has nothing queued; enable it to start spending", c.doc.Name).
 				Try(s.command("enable", c.doc.ID), s.command("run", c.doc.ID, "--enable"))
@@ -132,20 +135,20 @@ func (c *climb) rehearse(ctx context.Context) (Ran, error) {
 }
 
 // preflight makes the checks that need other programs, and so not the lock.
-func (s *site) preflight(ctx context.Context, pins []rules.Pin, strangers []rules.Climber) error {
+func (s *store) preflight(ctx context.Context, pins []rules.Pin, strangers []rules.Climber) error {
 	argv, err := s.worker()
 	if err != nil {
 		return err
 	}
 	checkout, _, _ := vcs.Locate(s.Dir)
-	for _, dir := range []string{s.root, checkout} {
+	for _, dir := range []string{s.place.Dir, checkout} {
 		if temp := s.Env.Get("TMPDIR"); dir != "" && argv[0] == s.Self && strings.HasPrefix(filepath.Clean(temp)+"/", dir+"/") {
 			return fault.New(fault.Failed, "TMPDIR is inside %s, where a climber would find the answers; set it to a folder elsewhere", dir)
 		}
 	}
 	for _, pin := range pins {
-		if c, err := s.shelf.Load(ctx, pin); err == nil && c.Base != "" {
-			if _, err := s.shelf.History.Resolve(ctx, c.Base); err != nil {
+		if c, err := s.catalog.Load(ctx, pin); err == nil && c.Base != "" {
+			if _, err := s.catalog.History.Resolve(ctx, c.Base); err != nil {
 				return fault.New(cases.BadCase, "the base of case %s: %v", pin, err)
 			}
 		}

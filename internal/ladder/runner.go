@@ -19,9 +19,8 @@ const look = 2 * time.Second
 // runner works a ladder's queue. Any number may do so at once: a job belongs to
 // the one that holds its claim, and a claim dies with its holder.
 type runner struct {
-	*site
+	*store
 	req RunRequest
-	dir *disk.Dir
 	// mine holds the jobs that this runner works on, and watched those that it
 	// waits for another runner to let go.
 	mine, watched map[string]bool
@@ -37,15 +36,10 @@ type ending struct {
 	err error
 }
 
-func drive(ctx context.Context, s *site, req RunRequest) error {
-	dir, err := disk.Open(s.root)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
+func drive(ctx context.Context, s *store, req RunRequest) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	r := &runner{site: s, req: req, dir: dir, mine: map[string]bool{}, watched: map[string]bool{}, stuck: map[string]bool{}, ended: make(chan ending)}
+	r := &runner{store: s, req: req, mine: map[string]bool{}, watched: map[string]bool{}, stuck: map[string]bool{}, ended: make(chan ending)}
 	for first := true; ; first = false {
 		var wake time.Time
 		err := s.on(ctx, req.ID, func(c *climb) (err error) {
@@ -109,7 +103,7 @@ func (r *runner) step(ctx context.Context, c *climb, first bool) (wake time.Time
 		case len(r.mine) >= max(r.req.Jobs, 1):
 			continue
 		}
-		if err := r.take(ctx, *j, digests[j.Pin]); err != nil {
+		if err := r.claimJob(ctx, *j, digests[j.Pin]); err != nil {
 			return wake, err
 		}
 	}
@@ -141,29 +135,37 @@ func (r *runner) overspent(c *climb) error {
 	return stop
 }
 
-// take works on a job, or waits for the runner that has it.
-func (r *runner) take(ctx context.Context, j ledger.Job, digest rules.Digest) error {
-	now, cancel := context.WithCancel(ctx)
+// claimJob starts work on a job, or else waits for the runner that has it. Each
+// job opens the store anew, since an older store may be moved between two jobs.
+func (r *runner) claimJob(ctx context.Context, j ledger.Job, digest rules.Digest) error {
+	dir, err := disk.Open(r.place.Dir)
+	if err != nil {
+		return err
+	}
+	withoutWaiting, cancel := context.WithCancel(ctx)
 	cancel()
-	claim, err := r.dir.Lock(now, claimOf(&j))
-	if errors.Is(err, context.Canceled) {
+	claim, err := dir.Lock(withoutWaiting, claimOf(&j))
+	switch {
+	case errors.Is(err, context.Canceled):
 		r.watched[j.ID] = true
 		go func() {
-			_ = r.dir.AwaitFree(ctx, claimOf(&j)) // The next claim meets the same error.
+			defer dir.Close()
+			_ = dir.AwaitFree(ctx, claimOf(&j)) // The next claim meets the same error.
 			select {
 			case r.ended <- ending{job: j.ID}:
 			case <-ctx.Done():
 			}
 		}()
-		return nil
-	} else if err != nil {
-		return err
+	case err != nil:
+		return errors.Join(err, dir.Close())
+	default:
+		r.mine[j.ID] = true
+		go func() {
+			defer dir.Close()
+			err := r.work(ctx, dir, &j, digest)
+			claim.Release()
+			r.ended <- ending{job: j.ID, err: err}
+		}()
 	}
-	r.mine[j.ID] = true
-	go func() {
-		err := r.work(ctx, &j, digest)
-		claim.Release()
-		r.ended <- ending{j.ID, err}
-	}()
 	return nil
 }

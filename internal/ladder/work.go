@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 
+	"apnea/internal/disk"
 	"apnea/internal/harness"
 	"apnea/internal/ladder/job"
 	"apnea/internal/ladder/ledger"
@@ -17,11 +18,11 @@ import (
 
 // work sees a claimed job through one attempt. j is a copy: the job may leave
 // the queue at any time that the store is not locked.
-func (r *runner) work(ctx context.Context, j *ledger.Job, digest rules.Digest) error {
-	launcher, adopted := r.launcher(r.dir, j), j.Worker != nil
+func (r *runner) work(ctx context.Context, dir *disk.Dir, j *ledger.Job, digest rules.Digest) error {
+	launcher, adopted := r.launcher(dir, j), j.Worker != nil
 	if adopted {
 		r.say(fmt.Sprintf("%s %s: taken over from an earlier runner", j.ID, j.Cell))
-	} else if err := r.start(ctx, j, digest); j.Worker == nil {
+	} else if err := r.start(ctx, dir, j, digest); j.Worker == nil {
 		return err
 	}
 	waited := launcher.Await(ctx, *j.Worker)
@@ -68,8 +69,8 @@ func (r *runner) queued(ctx context.Context, id string, do func(*ledger.Ledger, 
 
 // start sets j.Worker if it started one. It starts none for a job that was
 // cancelled meanwhile, or whose case is no longer the one that was checked.
-func (r *runner) start(ctx context.Context, j *ledger.Job, digest rules.Digest) error {
-	packed, packErr := r.pack(ctx, j)
+func (r *runner) start(ctx context.Context, dir *disk.Dir, j *ledger.Job, digest rules.Digest) error {
+	packed, packErr := r.pack(ctx, dir, j)
 	return r.queued(ctx, j.ID, func(l *ledger.Ledger, current *ledger.Job) error {
 		argv, err := r.worker()
 		if err := cmp.Or(packErr, err); err != nil || packed != digest {
@@ -78,7 +79,7 @@ func (r *runner) start(ctx context.Context, j *ledger.Job, digest rules.Digest) 
 		if err := l.RemoveAll(path.Join(j.Folder(), resultArchive)); err != nil {
 			return err
 		}
-		launcher := r.launcher(r.dir, j)
+		launcher := r.launcher(dir, j)
 		worker, err := launcher.Open(ctx, panes.Launch{Role: state.Coder, Dir: "/", Command: harness.Command{Argv: redirected(l.Path(j.Folder()), argv)}})
 		if err != nil {
 			return err
@@ -97,12 +98,12 @@ func (r *runner) start(ctx context.Context, j *ledger.Job, digest rules.Digest) 
 }
 
 // pack writes the job's archive, and returns the case's digest as of then.
-func (r *runner) pack(ctx context.Context, j *ledger.Job) (rules.Digest, error) {
-	c, err := r.shelf.Load(ctx, j.Pin)
+func (r *runner) pack(ctx context.Context, dir *disk.Dir, j *ledger.Job) (rules.Digest, error) {
+	c, err := r.catalog.Load(ctx, j.Pin)
 	if err != nil {
 		return rules.Digest{}, err
 	}
-	if err := job.Save(job.ToClimb(ctx, c, j.Climber), r.dir.Path(path.Join(j.Folder(), orderArchive))); err != nil {
+	if err := job.Save(job.ToClimb(ctx, c, j.Climber), dir.Path(path.Join(j.Folder(), orderArchive))); err != nil {
 		return rules.Digest{}, fmt.Errorf("pack case %s: %w", j.Pin, err)
 	}
 	return c.Digest(ctx)

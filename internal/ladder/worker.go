@@ -28,13 +28,13 @@ func claimOf(j *ledger.Job) string { return path.Join(j.Folder(), "claim") }
 
 // launcher starts a job's worker as it would an agent, so the worker outlives a
 // runner that is killed, and the next runner adopts it.
-func (s *site) launcher(dir *disk.Dir, j *ledger.Job) panes.Backend {
+func (s *store) launcher(dir *disk.Dir, j *ledger.Job) panes.Backend {
 	return panes.New(state.Headless, panes.Host{Dir: dir, Folder: j.Folder(), Self: s.Self, Env: s.Env})
 }
 
 // worker is the command that does a job. Behind an executor apnea goes by its
 // bare name if PATH has it, since on another machine its path may differ.
-func (s *site) worker() ([]string, error) {
+func (s *store) worker() ([]string, error) {
 	cfg, err := s.config()
 	if err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func (s *site) worker() ([]string, error) {
 
 // errand has a worker do a job that costs no money, and waits for it. The
 // result's files go into dir.
-func (s *site) errand(ctx context.Context, order files.Tree, dir string) (job.Result, error) {
+func (s *store) errand(ctx context.Context, order files.Tree, dir string) (job.Result, error) {
 	argv, err := s.worker()
 	if err != nil {
 		return job.Result{}, err
@@ -73,7 +73,7 @@ func redirected(dir string, worker []string) []string {
 }
 
 // inTemp calls do with a folder that is removed afterwards.
-func (s *site) inTemp(do func(dir string) error) error {
+func (s *store) inTemp(do func(dir string) error) error {
 	dir, err := os.MkdirTemp(s.Env.Get("TMPDIR"), "apnea-errand-")
 	if err != nil {
 		return err

@@ -5,8 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"fmt"
-	"hash"
 	"io"
 	"io/fs"
 	"path/filepath"
@@ -36,17 +34,13 @@ func (c *Case) Digest(ctx context.Context) (rules.Digest, error) {
 	return rules.Digest{Task: task, Grading: grading}, nil
 }
 
-func hashOf(settings string, tree files.Tree) (string, error) {
-	h := sha256.New()
-	err := files.Join(files.Of(files.Bytes("", settings)), tree)(func(f files.File) error {
-		fmt.Fprintf(h, "%q %o %d\n", f.Name, uint32(f.Mode), f.Size)
-		_, err := io.Copy(h, f.Body)
-		return err
-	})
-	return short(h), err
-}
+// digestLength is the number of hex digits that are kept of a hash.
+const digestLength = 16
 
-func short(h hash.Hash) string { return hex.EncodeToString(h.Sum(nil)[:8]) }
+func hashOf(settings string, tree files.Tree) (string, error) {
+	hash, err := files.Join(files.Of(files.Bytes("", settings)), tree).Hash()
+	return hash[:digestLength], err
+}
 
 // Cache remembers digests by what stat says about a case's files.
 type Cache map[string]cached
@@ -58,7 +52,7 @@ type cached struct {
 
 // Digest is Case.Digest, and reads no file of a case that has not changed. It
 // reports whether it added to the cache.
-func (s Shelf) Digest(ctx context.Context, pin rules.Pin, cache Cache) (rules.Digest, bool, error) {
+func (s Catalog) Digest(ctx context.Context, pin rules.Pin, cache Cache) (rules.Digest, bool, error) {
 	stamp := s.stamp(pin)
 	if known := cache[pin.String()]; stamp != "" && known.Stamp == stamp {
 		return known.Digest, false, nil
@@ -81,7 +75,7 @@ func (s Shelf) Digest(ctx context.Context, pin rules.Pin, cache Cache) (rules.Di
 const Settling = time.Second
 
 // stamp is "" where stat proves nothing.
-func (s Shelf) stamp(pin rules.Pin) string {
+func (s Catalog) stamp(pin rules.Pin) string {
 	dir, err := s.folder(pin)
 	if err != nil {
 		return ""
@@ -101,5 +95,5 @@ func (s Shelf) stamp(pin rules.Pin) string {
 	if err != nil {
 		return ""
 	}
-	return short(h)
+	return hex.EncodeToString(h.Sum(nil))[:digestLength]
 }

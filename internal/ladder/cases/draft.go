@@ -53,7 +53,7 @@ func (r Recipe) hides(name string) bool {
 }
 
 // New starts a case whose files the user will fill in.
-func (s Shelf) New(ctx context.Context, r Recipe) (*Case, error) {
+func (s Catalog) New(ctx context.Context, r Recipe) (*Case, error) {
 	var spec Spec
 	if err := r.apply(&spec); err != nil {
 		return nil, err
@@ -63,7 +63,7 @@ func (s Shelf) New(ctx context.Context, r Recipe) (*Case, error) {
 }
 
 // add makes the case's folder appear whole, and replaces none.
-func (s Shelf) add(ctx context.Context, r Recipe, content files.Tree, folders ...string) (*Case, error) {
+func (s Catalog) add(ctx context.Context, r Recipe, content files.Tree, folders ...string) (*Case, error) {
 	pin := rules.Pin{Slug: r.Slug, Version: cmp.Or(r.Version, FirstVersion)}
 	dir, err := s.folder(pin)
 	if err != nil || strings.ContainsAny(pin.Slug+pin.Version, "@:") {
@@ -96,7 +96,7 @@ func (c *Case) Discard() error {
 // FromCommit makes a case whose base is the commit's first parent, whose hidden
 // files are the tests that it changed, and whose solution is the rest. If this
 // commit's case exists already, that is returned, and is not fresh.
-func (s Shelf) FromCommit(ctx context.Context, commit string, r Recipe) (c *Case, fresh bool, err error) {
+func (s Catalog) FromCommit(ctx context.Context, commit string, r Recipe) (c *Case, fresh bool, err error) {
 	about, err := s.History.git(ctx, "log", "-1", "--no-show-signature", "--encoding=UTF-8", "--format=%P%n%B", commit, "--")
 	if err != nil {
 		return nil, false, err

@@ -1,9 +1,11 @@
 // Package files moves trees of files between folders, commits and archives,
-// and reads the JSON that people write.
+// and writes JSON for people to read.
 package files
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -105,6 +107,18 @@ func modeOf(mode fs.FileMode) fs.FileMode {
 		return Executable
 	}
 	return Plain
+}
+
+// Hash returns a SHA-256, in hex, of the files' names, modes and content. Stored
+// runs identify their case by it, so its value for a tree must never change.
+func (t Tree) Hash() (string, error) {
+	hash := sha256.New()
+	err := t(func(f File) error {
+		fmt.Fprintf(hash, "%q %o %d\n", f.Name, uint32(f.Mode), f.Size)
+		_, err := io.Copy(hash, f.Body)
+		return err
+	})
+	return hex.EncodeToString(hash.Sum(nil)), err
 }
 
 // CopyTo writes the tree over a folder, which it makes if need be.

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
+	"apnea/internal/disk"
 	"apnea/internal/fault"
 	"apnea/internal/ladder/files"
 	"apnea/internal/ladder/rules"
@@ -31,36 +33,51 @@ func badDocument(file string, err error) error {
 	return fault.New(rules.BadLadder, "%s: %v", file, err).With(fault.Details{File: file, Key: fault.From(err).Key})
 }
 
-func (l *Ledger) ladderIn(name string) (*rules.Ladder, error) {
-	data, err := l.Read(name)
+// folderWith returns the folder in which a document is, or is to be written.
+func (l *Ledger) folderWith(name string) *disk.Dir {
+	if l.Tracked != nil && l.Tracked.Exists(name) {
+		return l.Tracked
+	}
+	return l.Dir
+}
+
+func (l *Ledger) readLadder(name string) (*rules.Ladder, error) {
+	dir := l.folderWith(name)
+	data, err := dir.Read(name)
 	if err != nil {
 		return nil, err
 	}
-	doc, _, err := ParseLadder(l.Path(name), data)
-	if err == nil && fileOf("ladders", doc.ID) != name {
-		return nil, fault.New(rules.BadLadder, "%s holds the ladder %q; move it out of the store and import it", l.Path(name), doc.ID)
+	doc, _, err := ParseLadder(dir.Path(name), data)
+	if err == nil && fileOf(LaddersFolder, doc.ID) != name {
+		return nil, fault.New(rules.BadLadder, "%s holds the ladder %q; move it out of the store and import it", dir.Path(name), doc.ID)
 	}
 	return doc, err
 }
 
-func (l *Ledger) documents(folder string) (names []string, err error) {
+func (l *Ledger) listDocuments(folder string) (names []string, err error) {
 	entries, err := l.List(folder)
+	if l.Tracked != nil {
+		// Where nothing in the folder is tracked, it is a link that is not followed.
+		tracked, _ := l.Tracked.List(folder)
+		entries = append(entries, tracked...)
+	}
 	for _, entry := range entries {
 		if name := entry.Name(); strings.HasSuffix(name, ".json") && name[0] != '.' {
 			names = append(names, folder+"/"+name)
 		}
 	}
-	return names, err
+	slices.Sort(names)
+	return slices.Compact(names), err
 }
 
 // Ladders returns every ladder that can be read, and why the others cannot.
 func (l *Ledger) Ladders() (docs []*rules.Ladder, problems []string) {
-	names, err := l.documents("ladders")
+	names, err := l.listDocuments(LaddersFolder)
 	if err != nil {
 		problems = append(problems, err.Error())
 	}
 	for _, name := range names {
-		if doc, err := l.ladderIn(name); err == nil {
+		if doc, err := l.readLadder(name); err == nil {
 			docs = append(docs, doc)
 		} else {
 			problems = append(problems, err.Error())
@@ -71,7 +88,7 @@ func (l *Ledger) Ladders() (docs []*rules.Ladder, problems []string) {
 
 // LadderByID returns nil if no ladder has exactly this id.
 func (l *Ledger) LadderByID(id string) (*rules.Ladder, error) {
-	doc, err := l.ladderIn(fileOf("ladders", id))
+	doc, err := l.readLadder(fileOf(LaddersFolder, id))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -108,29 +125,31 @@ func (l *Ledger) SaveLadder(doc *rules.Ladder) ([]string, error) {
 		return nil, err
 	}
 	doc.UpdatedAt = time.Now().UTC().Format(time.RFC3339)
-	return warnings, l.writeDocument(fileOf("ladders", doc.ID), files.Pretty(doc))
+	return warnings, l.writeDocument(fileOf(LaddersFolder, doc.ID), files.Pretty(doc))
 }
 
 func (l *Ledger) writeDocument(name, content string) error {
 	if len(content) > rules.MaxDocument {
 		return fault.New(rules.BadLadder, "the document would be larger than the limit of 1 MiB; shorten it")
 	}
-	return l.Write(name, []byte(content))
+	return l.folderWith(name).Write(name, []byte(content))
 }
 
 // DeleteLadder sets a ladder and its progress aside.
 func (l *Ledger) DeleteLadder(id string) (backup string, err error) {
-	if backup, err = l.SetAside(fileOf("ladders", id)); err == nil {
-		_, err = l.SetAside(fileOf("progress", id))
+	backup, err = l.setDocumentAside(fileOf(LaddersFolder, id))
+	if err != nil {
+		return "", err
 	}
-	return l.Path(backup), err
+	_, err = l.SetAside(fileOf(ProgressFolder, id))
+	return backup, err
 }
 
 // Groups returns the groups with these ids that exist.
 func (l *Ledger) Groups(ids []string) (map[string]rules.Group, error) {
 	groups := map[string]rules.Group{}
 	for _, id := range ids {
-		if group, err := l.groupIn(fileOf("groups", id)); err == nil {
+		if group, err := l.readGroup(fileOf(GroupsFolder, id)); err == nil {
 			groups[id] = group
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
@@ -141,22 +160,23 @@ func (l *Ledger) Groups(ids []string) (map[string]rules.Group, error) {
 
 // AllGroups returns every group.
 func (l *Ledger) AllGroups() ([]rules.Group, error) {
-	names, err := l.documents("groups")
+	names, err := l.listDocuments(GroupsFolder)
 	groups := make([]rules.Group, len(names))
 	for i := 0; err == nil && i < len(names); i++ {
-		groups[i], err = l.groupIn(names[i])
+		groups[i], err = l.readGroup(names[i])
 	}
 	return groups, err
 }
 
-func (l *Ledger) groupIn(name string) (group rules.Group, err error) {
-	data, err := l.Read(name)
+func (l *Ledger) readGroup(name string) (group rules.Group, err error) {
+	dir := l.folderWith(name)
+	data, err := dir.Read(name)
 	if err != nil {
 		return group, err
 	}
 	group, err = rules.ParseGroup(data)
 	if err != nil {
-		return group, badDocument(l.Path(name), err)
+		return group, badDocument(dir.Path(name), err)
 	}
 	return group, nil
 }
@@ -166,12 +186,12 @@ func (l *Ledger) SaveGroup(group rules.Group) error {
 	if err := group.Check(); err != nil {
 		return err
 	}
-	return l.writeDocument(fileOf("groups", group.ID), files.Pretty(group))
+	return l.writeDocument(fileOf(GroupsFolder, group.ID), files.Pretty(group))
 }
 
 // DeleteGroup sets a group aside, and reports whether there was one.
 func (l *Ledger) DeleteGroup(id string) (bool, error) {
-	backup, err := l.SetAside(fileOf("groups", id))
+	backup, err := l.setDocumentAside(fileOf(GroupsFolder, id))
 	return backup != "", err
 }
 
@@ -183,7 +203,7 @@ type progressFile struct {
 // Progress returns what has been decided on a ladder.
 func (l *Ledger) Progress(id string) (*rules.Progress, error) {
 	var file progressFile
-	name := fileOf("progress", id)
+	name := fileOf(ProgressFolder, id)
 	if err := l.read(name, &file); err != nil {
 		return nil, err
 	}
@@ -199,14 +219,30 @@ func (l *Ledger) SaveProgress(id string, p *rules.Progress) error {
 	if err != nil {
 		return err
 	}
-	return l.Write(fileOf("progress", id), data)
+	return l.Write(fileOf(ProgressFolder, id), data)
 }
 
-// KeepLadder copies a stored document that is about to be replaced. It returns
+// BackUpLadder copies a stored document that is about to be replaced. It returns
 // the copy's path, or "" if there is no such document.
-func (l *Ledger) KeepLadder(id string) (string, error) {
-	name := fileOf("ladders", id)
-	data, err := l.Read(name)
+func (l *Ledger) BackUpLadder(id string) (string, error) {
+	return l.backUpDocument(fileOf(LaddersFolder, id))
+}
+
+// setDocumentAside returns the path of the backup, or "" if there is no such document.
+func (l *Ledger) setDocumentAside(name string) (string, error) {
+	backup, err := l.backUpDocument(name)
+	if backup == "" || err != nil {
+		return "", err
+	}
+	dir := l.folderWith(name)
+	if err := dir.Remove(name); err != nil {
+		return "", err
+	}
+	return backup, dir.Sync(path.Dir(name))
+}
+
+func (l *Ledger) backUpDocument(name string) (string, error) {
+	data, err := l.folderWith(name).Read(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	} else if err != nil {

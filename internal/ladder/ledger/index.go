@@ -17,11 +17,11 @@ import (
 // starts with a tab gives the cell and digest of the runs after it. The index is
 // trusted while its first line matches the runs folder's time of change. It is
 // taken away before a record changes, so a crash leaves none that is stale.
-const indexName = "cache/runs.tsv"
+const indexName = CacheFolder + "/runs.tsv"
 
 func (l *Ledger) indexHeading() string {
 	var changed int64
-	if info, err := l.Stat(runsFolder); err == nil {
+	if info, err := l.Stat(RunsFolder); err == nil {
 		changed = info.ModTime().UnixNano()
 	}
 	return fmt.Sprintf("apnea runs %d %d\n", format, changed)
@@ -107,7 +107,7 @@ func (l *Ledger) loadRuns() error {
 	if l.readIndex() {
 		return nil
 	}
-	entries, err := l.List(runsFolder)
+	entries, err := l.List(RunsFolder)
 	if err != nil {
 		return err
 	}
@@ -131,7 +131,7 @@ func (l *Ledger) dropIndex() error {
 	} else if err != nil {
 		return err
 	}
-	return l.Sync("cache")
+	return l.Sync(CacheFolder)
 }
 
 func (l *Ledger) saveIndex() error {
@@ -150,7 +150,7 @@ func (l *Ledger) saveIndex() error {
 	return l.Write(indexName, append(data, indexEnd...))
 }
 
-const digestsName = "cache/cases-1.json"
+const digestsName = CacheFolder + "/cases-1.json"
 
 // Digests returns the cache of case digests; one that cannot be read is empty.
 func (l *Ledger) Digests() (cache cases.Cache) {

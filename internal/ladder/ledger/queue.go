@@ -13,11 +13,6 @@ import (
 	"apnea/internal/state"
 )
 
-const queueName = "queue.json"
-
-// JobsFolder has a folder for each job that a runner has taken up.
-const JobsFolder = "jobs"
-
 // Job is a run that has been asked for. The run will have the job's id.
 type Job struct {
 	ID     string `json:"id"`
@@ -42,11 +37,11 @@ type queueFile struct {
 
 func (l *Ledger) loadQueue() error {
 	var file queueFile
-	if err := l.read(queueName, &file); err != nil {
+	if err := l.read(QueueFile, &file); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(file.Jobs, func(j *Job) bool { return j == nil || j.ID == "" || strings.ContainsAny(j.ID, "./") }) {
-		return l.damaged(queueName, "a job has no proper id; mend it or move the file away")
+		return l.damaged(QueueFile, "a job has no proper id; mend it or move the file away")
 	}
 	l.Jobs = file.Jobs
 	l.savedQueue = l.queueText()
@@ -63,7 +58,7 @@ func (l *Ledger) SaveQueue() error {
 	if now == l.savedQueue {
 		return nil
 	}
-	if err := l.Write(queueName, []byte(now)); err != nil {
+	if err := l.Write(QueueFile, []byte(now)); err != nil {
 		return err
 	}
 	l.savedQueue = now

@@ -14,9 +14,9 @@ import (
 // NoRun refuses a name that is not that of exactly one run.
 const NoRun fault.Code = "no_run"
 
-const runsFolder, recordName = "runs", "record.json"
+const recordName = "record.json"
 
-func runFolder(id string) string { return path.Join(runsFolder, id) }
+func runFolder(id string) string { return path.Join(RunsFolder, id) }
 
 // Record is all that is known about a run. The index has only its Run.
 type Record struct {

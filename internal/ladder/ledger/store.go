@@ -19,9 +19,26 @@ import (
 	"apnea/internal/ladder/rules"
 )
 
+// The entries of a store.
+const (
+	CasesFolder    = "cases"
+	LaddersFolder  = "ladders"
+	GroupsFolder   = "groups"
+	ProgressFolder = "progress"
+	RunsFolder     = "runs"
+	// JobsFolder has a folder for each job that a runner has taken up.
+	JobsFolder  = "jobs"
+	CacheFolder = "cache"
+	QueueFile   = "queue.json"
+	LockFile    = "lock"
+)
+
 // Ledger is a store while its lock is held.
 type Ledger struct {
 	*disk.Dir
+	// Tracked, if set, has ladders and groups that the repository tracks. Those are
+	// read and changed where they are.
+	Tracked *disk.Dir
 	// Jobs is the queue, in order of launch, for all ladders.
 	Jobs []*Job
 	// Runs holds every completed run, in no order.
@@ -36,19 +53,23 @@ type Ledger struct {
 
 // Begin waits for the store's lock. The caller must call End.
 func Begin(ctx context.Context, dir *disk.Dir) (*Ledger, error) {
-	lock, err := dir.Lock(ctx, "lock")
+	lock, err := dir.Lock(ctx, LockFile)
 	if err != nil {
 		return nil, fmt.Errorf("lock the ladder store: %w", err)
 	}
 	l := &Ledger{Dir: dir, lock: lock}
-	if err = l.loadRuns(); err == nil {
-		err = l.loadQueue()
-	}
-	if err != nil {
+	if err := l.loadRunsAndQueue(); err != nil {
 		lock.Release()
 		return nil, err
 	}
 	return l, nil
+}
+
+func (l *Ledger) loadRunsAndQueue() error {
+	if err := l.loadRuns(); err != nil {
+		return err
+	}
+	return l.loadQueue()
 }
 
 // End saves the queue and the index if they changed, and lets go of the lock.

@@ -31,9 +31,12 @@ const (
 	hiddenDir    = "hidden"
 )
 
-// Shelf is a store's folder of cases.
-type Shelf struct {
+// Catalog is the cases of a store.
+type Catalog struct {
+	// Dir is looked in first, and gets the new cases.
 	Dir string
+	// Fallback, if set, has further cases.
+	Fallback string
 	// History holds the commits that cases name as their base.
 	History *History
 }
@@ -52,17 +55,30 @@ type Case struct {
 	history  *History
 }
 
-func (s Shelf) folder(pin rules.Pin) (string, error) {
+func (s Catalog) folder(pin rules.Pin) (string, error) {
 	for _, name := range []string{pin.Slug, pin.Version} {
 		if name == "" || name[0] == '.' || strings.ContainsFunc(name, func(r rune) bool { return r == '/' || unicode.IsControl(r) }) {
 			return "", fault.New(NoCase, "%q cannot be a case's slug or version, which are the names of folders", name)
 		}
 	}
+	for _, root := range s.rootFolders() {
+		dir := filepath.Join(root, pin.Slug, pin.Version)
+		if _, err := os.Lstat(dir); err == nil {
+			return dir, nil
+		}
+	}
 	return filepath.Join(s.Dir, pin.Slug, pin.Version), nil
 }
 
+func (s Catalog) rootFolders() []string {
+	if s.Fallback == "" {
+		return []string{s.Dir}
+	}
+	return []string{s.Dir, s.Fallback}
+}
+
 // Load reads a case. With no variant named, it takes base or else the first.
-func (s Shelf) Load(ctx context.Context, pin rules.Pin) (*Case, error) {
+func (s Catalog) Load(ctx context.Context, pin rules.Pin) (*Case, error) {
 	dir, err := s.folder(pin)
 	if err != nil {
 		return nil, err
@@ -141,10 +157,10 @@ func (c *Case) Solution() (string, int64) {
 }
 
 // Slugs lists the cases.
-func (s Shelf) Slugs() []string { return subfolders(s.Dir) }
+func (s Catalog) Slugs() []string { return s.listFolders(".") }
 
 // Versions lists a case's versions, oldest first: v2 comes before v10.
-func (s Shelf) Versions(slug string) []string {
+func (s Catalog) Versions(slug string) []string {
 	numbers := func(version string) (list []int) {
 		for digits := range strings.FieldsFuncSeq(version, func(r rune) bool { return r < '0' || r > '9' }) {
 			n, _ := strconv.Atoi(digits)
@@ -152,13 +168,13 @@ func (s Shelf) Versions(slug string) []string {
 		}
 		return list
 	}
-	versions := subfolders(filepath.Join(s.Dir, slug))
+	versions := s.listFolders(slug)
 	slices.SortStableFunc(versions, func(a, b string) int { return slices.Compare(numbers(a), numbers(b)) })
 	return versions
 }
 
 // Find is Load for a pin that may lack its version, and then takes the latest.
-func (s Shelf) Find(ctx context.Context, pin rules.Pin) (*Case, error) {
+func (s Catalog) Find(ctx context.Context, pin rules.Pin) (*Case, error) {
 	if pin.Version == "" {
 		versions := s.Versions(pin.Slug)
 		if len(versions) == 0 {
@@ -169,12 +185,16 @@ func (s Shelf) Find(ctx context.Context, pin rules.Pin) (*Case, error) {
 	return s.Load(ctx, pin)
 }
 
-func subfolders(dir string) (names []string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if !entry.Type().IsRegular() && entry.Name()[0] != '.' {
-			names = append(names, entry.Name())
+// listFolders lists the folders, and the links, in one folder of the catalog.
+func (s Catalog) listFolders(parent string) (names []string) {
+	for _, root := range s.rootFolders() {
+		entries, _ := os.ReadDir(filepath.Join(root, parent)) // What cannot be listed has no cases.
+		for _, entry := range entries {
+			if !entry.Type().IsRegular() && entry.Name()[0] != '.' {
+				names = append(names, entry.Name())
+			}
 		}
 	}
-	return names
+	slices.Sort(names)
+	return slices.Compact(names)
 }

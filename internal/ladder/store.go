@@ -16,13 +16,12 @@ import (
 	"apnea/internal/disk"
 	"apnea/internal/fault"
 	"apnea/internal/ladder/cases"
+	"apnea/internal/ladder/home"
 	"apnea/internal/ladder/job"
 	"apnea/internal/ladder/ledger"
 	"apnea/internal/proc"
 	"apnea/internal/reply"
-	"apnea/internal/state"
 	"apnea/internal/text"
-	"apnea/internal/vcs"
 )
 
 // Host is all that the operations know of the process that calls them.
@@ -49,13 +48,13 @@ type Ref struct {
 	ID string `json:"id" arg:"ID" help:"the ladder's id or name"`
 }
 
-// site is a store, with all that is needed to work on it.
-type site struct {
+// store is a ladder store, with all that is needed to work on it.
+type store struct {
 	Host
-	where  Where
-	root   string
-	shelf  cases.Shelf
-	config func() (*config.Config, error)
+	where   Where
+	place   home.Place
+	catalog cases.Catalog
+	config  func() (*config.Config, error)
 }
 
 func (h Host) abs(path string) string {
@@ -65,66 +64,80 @@ func (h Host) abs(path string) string {
 	return filepath.Join(h.Dir, path)
 }
 
-func (h Host) site(where Where) *site {
-	s := &site{Host: h, where: where, root: h.abs(where.Store)}
-	if where.Store == "" {
-		repository, _, _ := vcs.Locate(h.Dir) // Outside one, the store is in the working directory.
-		s.root = filepath.Join(cmp.Or(repository, h.Dir), state.Folder, "ladders")
-	}
+// findStore does not make a store that is missing.
+func (h Host) findStore(ctx context.Context, where Where) (*store, error) {
 	// Workers start in another folder.
 	if file := h.Env.Get("APNEA_CONFIG"); file != "" {
-		s.Env = h.Env.With("APNEA_CONFIG=" + h.abs(file))
+		h.Env = h.Env.With("APNEA_CONFIG=" + h.abs(file))
 	}
-	s.Env = job.Detach(s.Env)
-	s.shelf = cases.Shelf{Dir: filepath.Join(s.root, "cases"), History: cases.NewHistory(h.Dir, s.root, s.Env)}
-	s.config = sync.OnceValues(func() (*config.Config, error) { return config.Load(s.Env, "", nil) })
-	return s
-}
-
-// create makes the store. A new one hides from git and jj, so that its hidden
-// tests reach no commit by accident.
-func (s *site) create() error {
-	if _, err := os.Stat(s.root); err == nil {
-		return nil
+	h.Env = job.Detach(h.Env)
+	var named string
+	if where.Store != "" {
+		named = h.abs(where.Store)
 	}
-	dir, err := disk.Create(s.root)
+	place, err := home.Find(ctx, h.Dir, named, h.Env)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer dir.Close()
-	return dir.Write(".gitignore", []byte("*\n"))
+	catalog := cases.Catalog{Dir: filepath.Join(place.Dir, ledger.CasesFolder), History: cases.NewHistory(h.Dir, place.Dir, h.Env)}
+	if place.TrackedCases != "" {
+		catalog.Fallback = catalog.Dir
+		catalog.Dir = place.TrackedCases
+	}
+	return &store{
+		Host: h, where: where, place: place, catalog: catalog,
+		config: sync.OnceValues(func() (*config.Config, error) { return config.Load(h.Env, "", nil) }),
+	}, nil
 }
 
-func (s *site) missing() bool {
-	_, err := os.Stat(s.root)
+// findOrCreateStore makes the store if it is missing.
+func (h Host) findOrCreateStore(ctx context.Context, where Where) (*store, error) {
+	s, err := h.findStore(ctx, where)
+	if err != nil {
+		return nil, err
+	}
+	return s, s.place.Create()
+}
+
+func (s *store) missing() bool {
+	_, err := os.Stat(s.place.Dir)
 	return errors.Is(err, fs.ErrNotExist)
 }
 
 // locked calls do with the store's lock held.
-func (s *site) locked(ctx context.Context, do func(*ledger.Ledger) error) error {
-	dir, err := disk.Open(s.root)
+func (s *store) locked(ctx context.Context, do func(*ledger.Ledger) error) error {
+	dir, err := disk.Open(s.place.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return fault.New(ledger.NoLadder, "there are no ladders yet: %s does not exist", s.root).Try(s.command("create", "--help"))
+		return fault.New(ledger.NoLadder, "there are no ladders yet: %s does not exist", s.place.Dir).Try(s.command("create", "--help"))
 	} else if err != nil {
 		return err
 	}
 	defer dir.Close()
+	var tracked *disk.Dir
+	if s.place.Tracked != "" {
+		tracked, err = disk.Open(s.place.Tracked)
+		if err != nil {
+			return err
+		}
+		defer tracked.Close()
+	}
 	l, err := ledger.Begin(ctx, dir)
 	if err != nil {
 		return err
 	}
+	l.Tracked = tracked
 	return cmp.Or(do(l), l.End())
 }
 
 // command is the line that runs a ladder command on this store.
-func (s *site) command(words ...string) string {
+func (s *store) command(words ...string) string {
 	if s.where.Store != "" {
 		words = append(words, "--store", s.where.Store)
 	}
 	return text.Command(append([]string{"apnea", "ladder"}, words...)...)
 }
 
-func (s *site) say(line string) {
+func (s *store) say(line string) {
 	if s.Progress != nil {
 		s.Progress(text.Line(line, 600))
 	}

@@ -1,0 +1,1 @@
+grep -qx "solved 1" answer
