@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"apnea/internal/harness"
+	"apnea/internal/secret"
 	"apnea/internal/state"
 	"apnea/internal/text"
 )
@@ -78,7 +79,7 @@ func (i inherited) Tail(ctx context.Context, p state.Pane) (string, error) {
 	if errors.Is(err, errNotOurs) {
 		return "", nil
 	}
-	return text.Tail(seen.dense()), err
+	return text.Tail(secret.Mask(seen.dense(), i.mux.env)), err
 }
 
 func (i inherited) Close(ctx context.Context, p state.Pane) error {

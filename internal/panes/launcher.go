@@ -15,6 +15,7 @@ import (
 	"apnea/internal/disk"
 	"apnea/internal/harness"
 	"apnea/internal/proc"
+	"apnea/internal/secret"
 )
 
 // LauncherArg is the first argument of apnea's hidden launcher.
@@ -68,7 +69,8 @@ func launchHeadless(ctx context.Context, f file, lock *disk.Lock, env proc.Env) 
 	if err := f.add(record{Pid: os.Getpid()}); err != nil {
 		return err
 	}
-	readable, raw := &log{record: f, suffix: readableSuffix}, &log{record: f, suffix: rawSuffix}
+	readable := newLog(f, readableSuffix, r.Launch.Command.Env(env))
+	raw := newLog(f, rawSuffix, r.Launch.Command.Env(env))
 	defer readable.close()
 	defer raw.close()
 	c := r.Launch.Command
@@ -90,6 +92,10 @@ func runAgent(ctx context.Context, c proc.Cmd, report func(time.Time) harness.Re
 	err := proc.Run(ctx, c)
 	end := exit{At: time.Now(), Stopped: err != nil && ctx.Err() != nil}
 	end.Report = report(end.At)
+	end.Report.LastWords = secret.Mask(end.Report.LastWords, c.Env)
+	for i, denied := range end.Report.Denied {
+		end.Report.Denied[i] = secret.Mask(denied, c.Env)
+	}
 	end.Report.Usage.Millis = end.At.Sub(began).Milliseconds()
 	if failed, ok := errors.AsType[*proc.ExitError](err); ok {
 		end.Code = failed.Code

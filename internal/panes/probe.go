@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"apnea/internal/harness"
+	"apnea/internal/secret"
 	"apnea/internal/state"
 )
 
@@ -26,7 +27,7 @@ func (v visible) Probe(ctx context.Context, p state.Pane) (Status, error) {
 	case s.Activity == Unstarted && err != nil:
 		return Status{Activity: Gone}, ctx.Err()
 	case s.Activity == Exited && err == nil && s.Report.Class == "":
-		s.Report = r.screenReport(seen, r.Exit.At)
+		s.Report = v.screenReport(r, seen, r.Exit.At)
 		s.Report.Usage = r.Exit.Report.Usage
 	case s.Activity.Over(), errors.Is(err, errNotOurs):
 		// The lock has the last word on whether the agent lives.
@@ -39,18 +40,20 @@ func (v visible) Probe(ctx context.Context, p state.Pane) (Status, error) {
 		if err != nil || since.IsZero() {
 			return s, err
 		}
-		s.Activity, s.IdleFor, s.Report = Idle, time.Since(since), r.screenReport(seen, since)
+		s.Activity, s.IdleFor, s.Report = Idle, time.Since(since), v.screenReport(r, seen, since)
 		s.Prompted = r.Prompted.At
 	}
 	return s, nil
 }
 
-func (r record) screenReport(seen view, at time.Time) harness.Report {
+func (v visible) screenReport(r record, seen view, at time.Time) harness.Report {
 	var earlier string
 	if r.Prompted != nil {
 		earlier = r.Prompted.Screen
 	}
-	return harness.Screen{Harness: r.Launch.Command.Harness, Text: seen.text}.Report(earlier, at)
+	report := harness.Screen{Harness: r.Launch.Command.Harness, Text: seen.text}.Report(earlier, at)
+	report.LastWords = secret.Mask(report.LastWords, v.Env)
+	return report
 }
 
 // sighting is when a screen was first seen as it is now.

@@ -9,6 +9,7 @@ import (
 
 	"apnea/internal/fault"
 	"apnea/internal/harness"
+	"apnea/internal/secret"
 	"apnea/internal/state"
 	"apnea/internal/text"
 )
@@ -179,7 +180,7 @@ func (v visible) Tail(ctx context.Context, p state.Pane) (string, error) {
 		return "", err
 	}
 	if seen, err := v.mux.look(ctx, *r.Place); err == nil {
-		return text.Tail(seen.dense()), nil
+		return text.Tail(secret.Mask(seen.dense(), v.Env)), nil
 	}
 	return f.tail()
 }

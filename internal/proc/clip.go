@@ -1,6 +1,11 @@
 package proc
 
-import "fmt"
+import (
+	"bytes"
+	"fmt"
+)
+
+const longestWord = 256
 
 // Clip is a writer that keeps the first Head and the last Tail bytes of a
 // stream of any length.
@@ -21,13 +26,21 @@ func (c *Clip) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// String returns what was kept, with a line in place of what was dropped.
+// String returns what was kept, with a line in place of what was dropped. It drops
+// a word that was cut too, since half of a secret could no longer be recognised.
 func (c *Clip) String() string {
-	tail := lastBytes(c.tail, c.Tail)
-	if dropped := c.total - int64(len(c.head)+len(tail)); dropped > 0 {
-		return fmt.Sprintf("%s\n[%d bytes left out]\n%s", c.head, dropped, tail)
+	const space = " \t\r\n"
+	head, tail := c.head, lastBytes(c.tail, c.Tail)
+	if c.total == int64(len(head)+len(tail)) {
+		return string(head) + string(tail)
 	}
-	return string(c.head) + string(tail)
+	if end := bytes.LastIndexAny(head, space); end >= 0 && len(head)-end < longestWord {
+		head = head[:end]
+	}
+	if start := bytes.IndexAny(tail, space); start >= 0 && start < longestWord {
+		tail = tail[start+1:]
+	}
+	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", head, c.total-int64(len(head)+len(tail)), tail)
 }
 
 func lastBytes(p []byte, n int) []byte { return p[max(0, len(p)-n):] }

@@ -13,6 +13,7 @@ import (
 
 	"apnea/internal/fault"
 	"apnea/internal/proc"
+	"apnea/internal/secret"
 	"apnea/internal/text"
 )
 
@@ -95,7 +96,7 @@ func explain(program string, args []string, err error) error {
 		"couldn't write", "write new index", "write new_index", "write index", "unknown write failure") {
 		return fault.New(fault.DiskFull, "the disk is full (%s could not write); make room and run the same command again", what)
 	}
-	words := cmp.Or(text.Tail(exit.Stderr), fmt.Sprintf("exit status %d", exit.Code))
+	words := cmp.Or(text.Tail(secret.Mask(exit.Stderr, nil)), fmt.Sprintf("exit status %d", exit.Code))
 	return &failure{fault.New(ProgramFailed, "%s failed; mend the cause and run the same command again: %s", what, words), exit}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"apnea/internal/disk"
 	"apnea/internal/proc"
+	"apnea/internal/secret"
 	"apnea/internal/state"
 	"apnea/internal/text"
 )
@@ -118,7 +119,7 @@ func (h *hookRunner) run(ctx context.Context, index, name string, args ...string
 	if exit.TimedOut {
 		fmt.Fprintf(output, "\nthe hook timed out after %s (timeouts_ms.verify)\n", h.proposal.HookTimeout)
 	}
-	return &HookError{Hook: name, Output: output.String()}
+	return &HookError{Hook: name, Output: secret.Mask(output.String(), h.env)}
 }
 
 // runBeforeCommit shows the hooks an index that holds the proposed commit.

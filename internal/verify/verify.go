@@ -12,6 +12,7 @@ import (
 
 	"apnea/internal/proc"
 	"apnea/internal/script"
+	"apnea/internal/secret"
 	"apnea/internal/text"
 )
 
@@ -98,7 +99,7 @@ func (job Job) runBlock(ctx context.Context, bash, block string) (string, int, e
 		Stdin: strings.NewReader(strict), Stdout: clip, Stderr: clip,
 		Group: proc.Tethered, EndDaemons: true, Timeout: job.Timeout, Hold: job.Hold,
 	})
-	output := clip.String()
+	output := secret.Mask(clip.String(), job.Env)
 	if output != "" && !strings.HasSuffix(output, "\n") {
 		output += "\n"
 	}
