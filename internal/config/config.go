@@ -16,6 +16,7 @@ import (
 	"apnea/internal/fault"
 	"apnea/internal/harness"
 	"apnea/internal/proc"
+	"apnea/internal/sandbox"
 	"apnea/internal/state"
 )
 
@@ -33,6 +34,7 @@ type Config struct {
 	// Hooks stay out of the JSON form, which agents read: a webhook's address
 	// is a secret.
 	Hooks         map[string][]string `json:"-"`
+	Sandbox       sandbox.Settings    `json:"sandbox,omitzero"`
 	WorktreeSetup []string            `json:"worktree_setup,omitempty"`
 	Ladder        struct {
 		BufferTarget *int     `json:"buffer_target,omitempty"`

@@ -21,7 +21,7 @@ const (
 
 // sharedKeys lists the top-level keys that both files may have.
 func sharedKeys() []string {
-	return []string{"roles", "review_round_cap", "timeouts_ms", "max_cost_usd", "max_tokens", "pane_style", "isolation", "$schema"}
+	return []string{"roles", "review_round_cap", "timeouts_ms", "max_cost_usd", "max_tokens", "sandbox", "pane_style", "isolation", "$schema"}
 }
 
 // globalKeys lists the top-level keys that name programs or say how they start.
@@ -92,6 +92,8 @@ func (c *Config) readSetting(setting jsonc.Value, scope fileScope) {
 		}
 	case "worktree_setup":
 		c.WorktreeSetup = readCommand(setting)
+	case "sandbox":
+		c.readSandbox(setting, scope)
 	case "ladder":
 		c.readLadder(setting)
 	case "isolation":
@@ -125,7 +127,7 @@ func (c *Config) readLadder(section jsonc.Value) {
 func (c *Config) readProfiles(section jsonc.Value) (profileNames []jsonc.Value) {
 	for _, entry := range section.Members() {
 		profile := harness.Profile{Name: entry.Name}
-		for _, member := range entry.Members("cmd_interactive", "cmd_oneshot", "harness", "model", "provider", "access", "fallback", "unset_env") {
+		for _, member := range entry.Members("cmd_interactive", "cmd_oneshot", "harness", "model", "provider", "access", "fallback", "unset_env", "sandbox") {
 			switch member.Name {
 			case "cmd_interactive":
 				profile.Interactive = readCommand(member)
@@ -144,10 +146,15 @@ func (c *Config) readProfiles(section jsonc.Value) (profileNames []jsonc.Value) 
 				profileNames = append(profileNames, member)
 			case "unset_env":
 				profile.UnsetEnv = readStrings(member)
+			case "sandbox":
+				profile.Sandbox = member.Bool()
 			}
 		}
 		if profile.Harness == "" && profile.Interactive == nil && profile.OneShot == nil {
 			entry.Refuse("needs `harness`, `cmd_oneshot` or `cmd_interactive`")
+		}
+		if profile.Sandbox && profile.Access == harness.Full {
+			entry.Refuse("asks for a sandbox and for full access, which has none; remove one of them")
 		}
 		c.Profiles[entry.Name] = profile
 	}

@@ -5,6 +5,7 @@ package harness
 import (
 	"time"
 
+	"apnea/internal/sandbox"
 	"apnea/internal/state"
 )
 
@@ -29,6 +30,8 @@ type Profile struct {
 	Access      Access   `json:"access,omitempty"`
 	Fallback    string   `json:"fallback,omitempty"`
 	UnsetEnv    []string `json:"unset_env,omitempty"`
+	// Sandbox has the profile's own command confined, as a preset always is.
+	Sandbox bool `json:"sandbox,omitempty"`
 }
 
 // Seat is where and as whom an agent works.
@@ -41,6 +44,11 @@ type Seat struct {
 	// absolute.
 	Outbox, Store string
 	Interactive   bool
+	// Sandbox may be nil, and then confines nothing.
+	Sandbox *sandbox.Sandbox
+	// TreeVersion differs between two turns if the tree may have changed between
+	// them. An agent that works on a copy of it cannot take both.
+	TreeVersion string
 }
 
 // Command is a profile made ready for one seat.
@@ -59,6 +67,11 @@ type Command struct {
 	// its permissions.
 	Advice string `json:"advice,omitempty"`
 	Rules  Rules  `json:"rules,omitzero"`
+	// Policy is the sandbox to run in, or nil.
+	Policy *sandbox.Policy `json:"policy,omitempty"`
+	// VerifiesOutside is set for a coder that cannot write apnea's files, so that
+	// whoever starts it has to run `apnea verify` for it.
+	VerifiesOutside bool `json:"verifies_outside,omitempty"`
 }
 
 // Rules are permissions for a client that takes them only from a file. Whoever

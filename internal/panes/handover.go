@@ -30,12 +30,7 @@ type handover struct {
 // The launcher locks before it calls, so one that a killed apnea left behind is
 // either seen as alive, or starts nothing.
 func (h Host) handOver(ctx context.Context, f file, prompt string, start func(argv []string) error) error {
-	const longestDir = 70 // A socket's path has about 100 bytes.
-	base := h.Env.Get("TMPDIR")
-	if !filepath.IsAbs(base) || len(base) > longestDir {
-		base = "/tmp"
-	}
-	dir, err := os.MkdirTemp(base, "apnea")
+	dir, err := os.MkdirTemp(shortTempFolder(h.Env), "apnea")
 	if err != nil {
 		return fmt.Errorf("make the launcher's socket: %w", err)
 	}
@@ -70,6 +65,15 @@ func (h Host) handOver(ctx context.Context, f file, prompt string, start func(ar
 		return ctx.Err()
 	}
 	return fault.New(PaneFailed, "the new pane did not start apnea's launcher; see whether its shell is asking something, or use --mode headless")
+}
+
+// shortTempFolder leaves room for a socket, whose path has about 100 bytes.
+func shortTempFolder(env proc.Env) string {
+	const longest = 70
+	if folder := env.Get("TMPDIR"); filepath.IsAbs(folder) && len(folder) <= longest {
+		return folder
+	}
+	return "/tmp"
 }
 
 // takeOver is the launcher's side of handOver.
@@ -129,7 +133,7 @@ func launchInPane(ctx context.Context, f file, socket string, own proc.Env) erro
 			return err
 		}
 	}
-	end := runAgent(ctx, proc.Cmd{
+	end := runAgent(ctx, c, proc.Cmd{
 		Argv: argv, Dir: r.Launch.Dir, Env: agentEnv, Group: proc.Foreground, EndDaemons: true, Hold: []*os.File{lock.File},
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 	}, func(time.Time) harness.Report { return harness.Report{} })

@@ -15,6 +15,7 @@ import (
 	"apnea/internal/disk"
 	"apnea/internal/harness"
 	"apnea/internal/proc"
+	"apnea/internal/sandbox"
 	"apnea/internal/secret"
 )
 
@@ -80,16 +81,30 @@ func launchHeadless(ctx context.Context, f file, lock *disk.Lock, env proc.Env) 
 	if c.Harness != "" {
 		stdout, stderr = io.MultiWriter(raw, stdout), io.MultiWriter(raw, reader.Stream())
 	}
-	end := runAgent(ctx, proc.Cmd{
+	end := runAgent(ctx, c, proc.Cmd{
 		Argv: c.Argv, Dir: r.Launch.Dir, Env: c.Env(env), Group: proc.Tethered, EndDaemons: true, Hold: []*os.File{lock.File},
 		Stdin: strings.NewReader(c.First(r.Prompt)), Stdout: stdout, Stderr: stderr,
 	}, reader.Finish)
 	return f.add(record{Exit: &end})
 }
 
-func runAgent(ctx context.Context, c proc.Cmd, report func(time.Time) harness.Report) exit {
+// runConfined runs an agent in its sandbox, if it has one.
+func runConfined(ctx context.Context, agent harness.Command, c proc.Cmd) error {
+	if !agent.VerifiesOutside {
+		return agent.Policy.Run(ctx, c)
+	}
+	desk, err := openDesk(ctx, c.Dir, c.Env)
+	if err != nil {
+		return err
+	}
+	defer desk.close()
+	c.Env = c.Env.With(deskVariable + "=" + desk.folder)
+	return agent.Policy.With(sandbox.Write, desk.folder).Run(ctx, c)
+}
+
+func runAgent(ctx context.Context, agent harness.Command, c proc.Cmd, report func(time.Time) harness.Report) exit {
 	began := time.Now()
-	err := proc.Run(ctx, c)
+	err := runConfined(ctx, agent, c)
 	end := exit{At: time.Now(), Stopped: err != nil && ctx.Err() != nil}
 	end.Report = report(end.At)
 	end.Report.LastWords = secret.Mask(end.Report.LastWords, c.Env)

@@ -71,14 +71,12 @@ func (r *Relay) send(f file, lock *os.File) error {
 }
 
 func (r *Relay) start(h Host) error {
-	near, far, err := proc.SocketPair()
+	line, far, err := proc.Line()
 	if err != nil {
 		return err
 	}
 	defer far.Close()
-	if r.line, err = connect(near); err != nil {
-		return err
-	}
+	r.line = line
 	launcher, err := proc.Start(proc.Cmd{Argv: h.launcher(), Env: h.Env, Stdin: far, Group: proc.Detached})
 	if err != nil {
 		r.Close()
@@ -89,53 +87,25 @@ func (r *Relay) start(h Host) error {
 	return nil
 }
 
-// connect takes over one end of a socket pair.
-func connect(end *os.File) (*net.UnixConn, error) {
-	defer end.Close()
-	conn, err := net.FileConn(end)
-	line, ok := conn.(*net.UnixConn)
-	if !ok {
-		return nil, errors.Join(errNotForUsers, err)
-	}
-	return line, nil
-}
-
 // serve is the launcher's side: it runs each agent that it is passed.
 func serve(ctx context.Context, dir *disk.Dir, env proc.Env) error {
-	line, err := connect(os.Stdin)
+	const longestName = 4 << 10
+	line, err := proc.LineFrom(os.Stdin)
 	if err != nil {
-		return err
+		return errors.Join(errNotForUsers, err)
 	}
-	name, rights := make([]byte, 4<<10), make([]byte, syscall.CmsgSpace(4))
 	context.AfterFunc(ctx, func() { _ = line.CloseRead() })
 	for ctx.Err() == nil {
-		n, m, _, _, err := line.ReadMsgUnix(name, rights)
+		name, lock, err := proc.ReceiveFile(line, longestName)
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
-		if err != nil {
-			return err
+		if lock == nil {
+			return errors.Join(errNotForUsers, err)
 		}
-		f := file{dir, string(name[:n])}
-		lock, err := received(rights[:m], f.name)
-		if err != nil {
-			return err
-		}
-		if err := launchHeadless(ctx, f, &disk.Lock{File: lock}, env); err != nil {
+		if err := launchHeadless(ctx, file{dir, name}, &disk.Lock{File: lock}, env); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func received(rights []byte, name string) (*os.File, error) {
-	messages, err := syscall.ParseSocketControlMessage(rights)
-	if len(messages) != 1 {
-		return nil, errors.Join(errNotForUsers, err)
-	}
-	fds, err := syscall.ParseUnixRights(&messages[0])
-	if err != nil {
-		return nil, err
-	}
-	return os.NewFile(uintptr(fds[0]), name), nil
 }

@@ -61,6 +61,8 @@ type Cmd struct {
 	// Hold lists locked files that stay locked while the group lives, even if
 	// apnea is killed. Without a tether the command has them from fd 3 on.
 	Hold []*os.File
+	// Adjust, if set, has the last word on how the process is created.
+	Adjust func(*syscall.SysProcAttr)
 }
 
 // ExitError is a process that ran and did not succeed.
@@ -139,6 +141,9 @@ func Start(c Cmd) (*Process, error) {
 		// A daemon that left the group may hold the output pipe for ever.
 		WaitDelay: time.Second,
 	}}
+	if c.Adjust != nil {
+		c.Adjust(p.cmd.SysProcAttr)
+	}
 	if c.EndDaemons {
 		p.family = newFamily()
 	}
