@@ -27,10 +27,10 @@ func (a *app) ladderCommand() *cobra.Command {
 apnea ladder case from-commit HEAD~10..HEAD
 apnea ladder create mine --climber claude:sonnet --climber codex
 apnea ladder run mine --enable --jobs 4 --max-cost 20`,
-	}, slices.Concat(a.ladderClimbing(), a.ladderDocuments(), a.ladderSteering())...)
-	yard := a.ladderStream(ops.Doc{Use: job.YardCommand}, job.Worker.Keep)
-	yard.Hidden = true
-	root.AddCommand(yard, a.ladderStream(ops.Doc{
+	}, slices.Concat(a.ladderRunCommands(), a.ladderDocumentCommands(), a.ladderSteeringCommands())...)
+	tempDirOwner := a.ladderStreamCommand(ops.Doc{Use: job.TempDirCommand}, job.Worker.OwnTempDir)
+	tempDirOwner.Hidden = true
+	root.AddCommand(tempDirOwner, a.ladderStreamCommand(ops.Doc{
 		Use: "exec", Short: "Do the job on stdin and write its result to stdout",
 		Long:    "`ladder run` starts this for each job, behind ladder.executor if the global configuration has one.",
 		Example: "apnea ladder exec <order.tar.gz >result.tar.gz",
@@ -48,7 +48,7 @@ func ladderOp[Req any, Res reply.Result](a *app, op func(ladder.Host, context.Co
 		host, err := a.host()
 		var result Res
 		if err == nil {
-			result, err = op(ladder.Host{Dir: host.Dir, Env: host.Env, Self: host.Self, Progress: a.ladderProgress, DataOnly: a.json}, ctx, req)
+			result, err = op(ladder.Host{Dir: host.Dir, Env: host.Env, Self: host.Self, Progress: a.printLadderProgress, DataOnly: a.json}, ctx, req)
 		}
 		if err != nil {
 			a.fail(fault.From(err), reply.Guide{})
@@ -65,14 +65,14 @@ func ladderOp[Req any, Res reply.Result](a *app, op func(ladder.Host, context.Co
 	return cmd
 }
 
-func (a *app) ladderProgress(line string) {
+func (a *app) printLadderProgress(line string) {
 	if !a.json {
 		fmt.Fprintln(a.Stderr, a.paint(a.Stderr, faint, time.Now().Format(time.TimeOnly)), line)
 	}
 }
 
-// ladderStream makes a command whose standard input and output are its data.
-func (a *app) ladderStream(doc ops.Doc, op func(job.Worker, context.Context, io.Reader, io.Writer) error) *cobra.Command {
+// ladderStreamCommand makes a command whose standard input and output are its data.
+func (a *app) ladderStreamCommand(doc ops.Doc, op func(job.Worker, context.Context, io.Reader, io.Writer) error) *cobra.Command {
 	return command(doc, func(ctx context.Context, _ struct{}) {
 		host, err := a.host()
 		if isTerminal(a.Stdin) {

@@ -7,7 +7,7 @@ import (
 	"apnea/internal/ops"
 )
 
-func (a *app) ladderClimbing() []*cobra.Command {
+func (a *app) ladderRunCommands() []*cobra.Command {
 	type h = ladder.Host
 	return []*cobra.Command{
 		ladderOp(a, h.Demo, "demo", "Race scripted climbers up three small cases", "demo", "demo --html board.html"),
@@ -24,7 +24,7 @@ func (a *app) ladderClimbing() []*cobra.Command {
 	}
 }
 
-func (a *app) ladderDocuments() []*cobra.Command {
+func (a *app) ladderDocumentCommands() []*cobra.Command {
 	type h = ladder.Host
 	return []*cobra.Command{
 		ladderOp(a, h.Create, "create NAME", "Make a paused ladder",
@@ -56,7 +56,7 @@ func (a *app) ladderDocuments() []*cobra.Command {
 	}
 }
 
-func (a *app) ladderSteering() []*cobra.Command {
+func (a *app) ladderSteeringCommands() []*cobra.Command {
 	type h = ladder.Host
 	return []*cobra.Command{
 		ladderOp(a, h.Promote, "promote ID CLIMBER", "Let a climber past a rung, whatever the gate said", "promote mine codex"),

@@ -62,7 +62,7 @@ func (d Dialect) Read(data []byte) (Value, error) {
 	if err != nil {
 		return Value{}, err
 	}
-	return Value{doc: &document{Dialect: d}}.nested("", "", root.Value), nil
+	return Value{doc: &document{Dialect: d}}.childValue("", "", root.Value), nil
 }
 
 // SyntaxTree parses a hand-written document and keeps its comments and layout,

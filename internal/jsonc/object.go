@@ -36,7 +36,7 @@ func (o Object) Peek(key string) Value {
 			}
 		}
 	}
-	return o.member(key, nil)
+	return o.memberValue(key, nil)
 }
 
 // Take returns a member and marks it as read.
@@ -57,7 +57,7 @@ func (o Object) Require(keys ...string) {
 }
 
 // RefuseKey records what is wrong with a member, taken or not.
-func (o Object) RefuseKey(key, problem string) { o.member(key, nil).Refuse("%s", problem) }
+func (o Object) RefuseKey(key, problem string) { o.memberValue(key, nil).Refuse("%s", problem) }
 
 // Unread returns the members that have not been taken, sorted by name.
 func (o Object) Unread() []Value {

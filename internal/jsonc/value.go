@@ -30,7 +30,7 @@ type Value struct {
 	doc  *document
 }
 
-func (v Value) nested(name, key string, node hujson.ValueTrimmed) Value {
+func (v Value) childValue(name, key string, node hujson.ValueTrimmed) Value {
 	value := Value{Name: name, Key: key, node: node, doc: v.doc}
 	if v.doc.NullIsAbsent {
 		return value.Nullable()
@@ -60,9 +60,9 @@ func (v Value) Nullable() Value {
 	return v
 }
 
-// literal returns the source text of a value of one of these kinds, and refuses
-// a value of any other.
-func (v Value) literal(want string, kinds ...hujson.Kind) (hujson.Literal, bool) {
+// expectLiteral returns the source text of a value of one of these kinds, and
+// refuses a value of any other.
+func (v Value) expectLiteral(want string, kinds ...hujson.Kind) (hujson.Literal, bool) {
 	if !v.Present() {
 		return nil, false
 	}
@@ -88,7 +88,7 @@ func (v Value) Text() string {
 
 // TextThat reads a string that passes a test, which want describes.
 func (v Value) TextThat(want string, valid func(string) bool) string {
-	literal, ok := v.literal(want, '"')
+	literal, ok := v.expectLiteral(want, '"')
 	if !ok {
 		return ""
 	}
@@ -110,13 +110,13 @@ func OneOf[S ~string](v Value, allowed ...S) S {
 
 // Bool reads true or false.
 func (v Value) Bool() bool {
-	literal, ok := v.literal("true or false, without quotes", 't', 'f')
+	literal, ok := v.expectLiteral("true or false, without quotes", 't', 'f')
 	return ok && literal.Kind() == 't'
 }
 
 // Number reads a number. One that is too large for a float64 reads as infinite.
 func (v Value) Number() float64 {
-	literal, ok := v.literal("a number, without quotes", '0')
+	literal, ok := v.expectLiteral("a number, without quotes", '0')
 	if !ok {
 		return 0
 	}
@@ -156,7 +156,7 @@ func (v Value) List() []Value {
 	}
 	elements := make([]Value, len(array.Elements))
 	for i, element := range array.Elements {
-		elements[i] = v.nested("", v.Key+"["+strconv.Itoa(i)+"]", element.Value)
+		elements[i] = v.childValue("", v.Key+"["+strconv.Itoa(i)+"]", element.Value)
 	}
 	return elements
 }
@@ -188,7 +188,7 @@ func (v Value) Members(known ...string) []Value {
 	members := make([]Value, 0, len(object.Members))
 	seen := map[string]bool{}
 	for _, source := range object.Members {
-		member := v.member(unquote(source.Name.Value.(hujson.Literal)), source.Value.Value)
+		member := v.memberValue(unquote(source.Name.Value.(hujson.Literal)), source.Value.Value)
 		if v.doc.UniqueKeys {
 			if seen[member.Name] {
 				member.Refuse("is given twice; keep one")
@@ -208,11 +208,11 @@ func (v Value) Members(known ...string) []Value {
 	return members
 }
 
-func (v Value) member(name string, node hujson.ValueTrimmed) Value {
+func (v Value) memberValue(name string, node hujson.ValueTrimmed) Value {
 	if v.Key == "" {
-		return v.nested(name, name, node)
+		return v.childValue(name, name, node)
 	}
-	return v.nested(name, v.Key+"."+name, node)
+	return v.childValue(name, v.Key+"."+name, node)
 }
 
 func (d Dialect) sameKey(a, b string) bool {

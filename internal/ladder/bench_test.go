@@ -43,7 +43,9 @@ func fillStore(b *testing.B, l *lab) {
 				ID: fmt.Sprintf("%012x", rung*200+i), Case: digest, Finished: 1.8e12 + int64(rung*200+i), Loaded: true, Auto: rules.Flawless,
 				Cell: rules.Cell{Pin: pin, Climber: rules.Climber{Harness: "bot", Model: fmt.Sprint("model-", i%20)}},
 			}}
-			record.Millis, record.Tokens, record.Cost = 61234, 123456, 0.4321
+			record.Millis = 61234
+			record.Tokens = 123456
+			record.Cost = 0.4321
 			data, err := json.Marshal(record)
 			require.NoError(b, err)
 			l.write(ledger.RunDir(l.store, record.ID), "record.json", string(data))
@@ -62,9 +64,11 @@ type samples struct {
 func (s *samples) take(l *lab, argv ...string) {
 	path, err := l.Env.Find("", argv[0])
 	require.NoError(l.t, err)
-	cmd, began := &exec.Cmd{Path: path, Args: argv, Dir: l.dir, Env: l.Env}, time.Now()
+	cmd := &exec.Cmd{Path: path, Args: argv, Dir: l.dir, Env: l.Env}
+	began := time.Now()
 	require.NoError(l.t, cmd.Run())
-	s.wall, s.cpu = append(s.wall, time.Since(began)), append(s.cpu, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
+	s.wall = append(s.wall, time.Since(began))
+	s.cpu = append(s.cpu, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
 	peak := float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
 	if runtime.GOOS == "darwin" {
 		peak /= 1024

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"apnea/internal/fault"
@@ -27,7 +26,7 @@ type CaseFlags struct {
 	Checks  []string `json:"checks,omitempty" flag:"check" help:"a command that a right result passes"`
 }
 
-func (f CaseFlags) recipe(slug string) cases.Recipe {
+func (f CaseFlags) toRecipe(slug string) cases.Recipe {
 	return cases.Recipe{Slug: slug, Version: f.Version, Prompt: f.Prompt, Setup: f.Setup, Load: f.Load, Checks: f.Checks}
 }
 
@@ -53,13 +52,13 @@ type Cases struct {
 	Warnings []string   `json:"warnings,omitempty"`
 }
 
-func (c *Cases) summarize(verb, next string) {
+func (c *Cases) setSummary(verb, next string) {
 	rows := [][]string{{"CASE", "BASE", "SOLUTION", "FOLDER"}}
 	for _, info := range c.Cases {
 		rows = append(rows, []string{info.String(), string(cmp.Or(info.Base, "-")), string(cmp.Or(info.Solution, "-")), info.Dir})
 	}
 	c.Cases = append([]CaseInfo{}, c.Cases...)
-	c.Summary = summary(verb+" "+text.Count(len(c.Cases), "case"), next, c.Warnings, table(rows)...)
+	c.Summary = plainSummary(verb+" "+text.Count(len(c.Cases), "case"), next, c.Warnings, tableLines(rows)...)
 }
 
 // CaseNewRequest asks for an empty case.
@@ -75,12 +74,12 @@ func (h Host) CaseNew(ctx context.Context, req CaseNewRequest) (Cases, error) {
 	if err != nil {
 		return Cases{}, err
 	}
-	c, err := s.catalog.New(ctx, req.recipe(req.Slug))
+	c, err := s.catalog.New(ctx, req.toRecipe(req.Slug))
 	if err != nil {
 		return Cases{}, err
 	}
 	result := Cases{Pin: &c.Pin, Cases: []CaseInfo{s.describeCase(c)}}
-	result.summarize("Made", s.command("case", "check", c.String()))
+	result.setSummary("Made", s.commandLine("case", "check", c.String()))
 	result.Lines = append(result.Lines, "Put the goal in prompt.md, the starting files in workspace/, the tests in hidden/ and the checks in case.json.")
 	return result, nil
 }
@@ -98,12 +97,13 @@ func (h Host) CaseList(ctx context.Context, where Where) (result Cases, err erro
 				result.Warnings = append(result.Warnings, err.Error())
 				continue
 			}
-			for _, c.Variant = range c.Variants {
+			for _, variant := range c.Variants {
+				c.Variant = variant
 				result.Cases = append(result.Cases, s.describeCase(c))
 			}
 		}
 	}
-	result.summarize("Found", "")
+	result.setSummary("Found", "")
 	return result, nil
 }
 
@@ -130,7 +130,7 @@ func (h Host) CaseFromCommit(ctx context.Context, req FromCommitRequest) (result
 		if err != nil {
 			return result, err
 		}
-		commits = union(commits, found)
+		commits = appendMissing(commits, found)
 	}
 	if len(commits) == 0 || len(commits) > 1 && req.Slug+req.Prompt != "" {
 		return result, fault.New(fault.Usage, "name at least one commit, and with --slug or --prompt exactly one")
@@ -139,7 +139,7 @@ func (h Host) CaseFromCommit(ctx context.Context, req FromCommitRequest) (result
 		return result, err
 	}
 	for _, commit := range commits {
-		err := s.fromCommit(ctx, commit, req, len(commits) > 1, &result)
+		err := s.addCaseFromCommit(ctx, commit, req, len(commits) > 1, &result)
 		if len(commits) > 1 && (fault.Is(err, cases.BadCommit) || fault.Is(err, Unproven)) {
 			result.Warnings = append(result.Warnings, fmt.Sprintf("skipped %.12s: %v", commit, err))
 		} else if err != nil {
@@ -151,13 +151,13 @@ func (h Host) CaseFromCommit(ctx context.Context, req FromCommitRequest) (result
 			With(fault.Details{Evidence: text.Head(strings.Join(result.Warnings, "\n"))})
 	}
 	result.Pin = &result.Cases[0].Pin
-	result.summarize("Made", s.command("create", "NAME", "--climber", "HARNESS:MODEL"))
+	result.setSummary("Made", s.commandLine("create", "NAME", "--climber", "HARNESS:MODEL"))
 	result.Lines = append(result.Lines, "Each prompt.md is a commit's message: see that it asks for all that the hidden tests expect.")
 	return result, nil
 }
 
-func (s *store) fromCommit(ctx context.Context, commit string, req FromCommitRequest, several bool, result *Cases) error {
-	recipe := req.recipe(req.Slug)
+func (s *store) addCaseFromCommit(ctx context.Context, commit string, req FromCommitRequest, several bool, result *Cases) error {
+	recipe := req.toRecipe(req.Slug)
 	recipe.Hide = req.Hide
 	c, fresh, err := s.catalog.FromCommit(ctx, commit, recipe)
 	if err != nil {
@@ -168,13 +168,13 @@ func (s *store) fromCommit(ctx context.Context, commit string, req FromCommitReq
 	}
 	info := s.describeCase(c)
 	if !req.NoCheck {
-		info, err = s.prove(ctx, c)
+		info, err = s.proveCase(ctx, c)
 	}
 	switch {
 	case err != nil && fresh && several:
 		return cmp.Or(c.Discard(), err)
 	case fault.Is(err, Unproven):
-		result.Warnings = append(result.Warnings, fmt.Sprintf("%v; mend its case.json, and see the output with `%s`", err, s.command("case", "check", c.String())))
+		result.Warnings = append(result.Warnings, fmt.Sprintf("%v; mend its case.json, and see the output with `%s`", err, s.commandLine("case", "check", c.String())))
 	case err != nil:
 		return err
 	}
@@ -194,7 +194,7 @@ func (h Host) CaseCheck(ctx context.Context, req CaseCheckRequest) (result Cases
 	if err != nil {
 		return result, err
 	}
-	chosen, err := s.choose(ctx, req.Cases)
+	chosen, err := s.loadCases(ctx, req.Cases)
 	if err != nil {
 		return result, err
 	}
@@ -203,22 +203,24 @@ func (h Host) CaseCheck(ctx context.Context, req CaseCheckRequest) (result Cases
 		if len(req.Cases) > 0 && rules.ParsePin(req.Cases[i]).Variant != "" {
 			variants = []string{c.Variant}
 		}
-		for _, variant := range slices.Clone(variants) {
-			if c, err = s.catalog.Load(ctx, rules.Pin{Slug: c.Slug, Version: c.Version, Variant: variant}); err != nil {
+		for _, variant := range variants {
+			loaded, err := s.catalog.Load(ctx, rules.Pin{Slug: c.Slug, Version: c.Version, Variant: variant})
+			if err != nil {
 				return result, err
 			}
-			info, err := s.prove(ctx, c)
-			if result.Cases = append(result.Cases, info); err != nil {
+			info, err := s.proveCase(ctx, loaded)
+			if err != nil {
 				return result, err
 			}
-			result.Warnings = append(result.Warnings, caveats(c, info)...)
+			result.Cases = append(result.Cases, info)
+			result.Warnings = append(result.Warnings, caseWarnings(loaded, info)...)
 		}
 	}
-	result.summarize("Checked", "")
+	result.setSummary("Checked", "")
 	return result, nil
 }
 
-func caveats(c *cases.Case, info CaseInfo) (warnings []string) {
+func caseWarnings(c *cases.Case, info CaseInfo) (warnings []string) {
 	if _, size := c.Solution(); len(c.Checks) == 0 {
 		warnings = append(warnings, fmt.Sprintf("%s has no checks, so a person must rate its runs", c.Pin))
 	} else if size == 0 {
@@ -230,38 +232,47 @@ func caveats(c *cases.Case, info CaseInfo) (warnings []string) {
 	return warnings
 }
 
-// prove grades the bare base and the solution, as a run would be graded.
-func (s *store) prove(ctx context.Context, c *cases.Case) (info CaseInfo, err error) {
+// proveCase grades the bare base and the solution, as a run would be graded.
+func (s *store) proveCase(ctx context.Context, c *cases.Case) (info CaseInfo, err error) {
 	info = s.describeCase(c)
-	s.say("checking " + c.String())
-	grade := func(patch string, rating *rules.Rating, objection func(job.Result) string) error {
-		return s.inTemp(func(dir string) error {
-			result, err := s.errand(ctx, job.ToGrade(ctx, c, patch), dir)
-			if err != nil {
-				return err
-			}
-			if *rating = result.Rating; !result.Loaded {
-				*rating = rules.Broken
-			}
-			if why := cmp.Or(result.Setback, objection(result)); why != "" {
-				return fault.New(Unproven, "case %s is not sound: %s", c.Pin, why).With(fault.Details{File: c.Dir, Evidence: text.Tail(job.Log(dir, job.GradeLog))})
-			}
-			return nil
-		})
-	}
-	err = grade("", &info.Base, func(r job.Result) string {
-		if r.Rating == rules.Flawless {
-			return "its base passes every check, so a climber that does nothing would too"
-		}
-		return ""
-	})
+	s.reportProgress("checking " + c.String())
+	info.Base, err = s.gradeForProof(ctx, c, "", objectToBase)
 	if solution, size := c.Solution(); err == nil && size > 0 {
-		err = grade(solution, &info.Solution, func(r job.Result) string {
-			if !r.Loaded || len(r.Failed) > 0 {
-				return "its solution is " + verdictOf(r)
-			}
-			return ""
-		})
+		info.Solution, err = s.gradeForProof(ctx, c, solution, objectToSolution)
 	}
 	return info, err
+}
+
+// gradeForProof rates a patch, and refuses the case if objection finds a reason to.
+func (s *store) gradeForProof(ctx context.Context, c *cases.Case, patch string, objection func(job.Result) string) (rating rules.Rating, err error) {
+	err = s.withTempDir(func(dir string) error {
+		result, err := s.runUnpaidJob(ctx, job.ToGrade(ctx, c, patch), dir)
+		if err != nil {
+			return err
+		}
+		rating = result.Rating
+		if !result.Loaded {
+			rating = rules.Broken
+		}
+		if why := cmp.Or(result.Setback, objection(result)); why != "" {
+			return fault.New(Unproven, "case %s is not sound: %s", c.Pin, why).
+				With(fault.Details{File: s.place.Visible(c.Dir), Evidence: text.Tail(job.Log(dir, job.GradeLog))})
+		}
+		return nil
+	})
+	return rating, err
+}
+
+func objectToBase(result job.Result) string {
+	if result.Rating == rules.Flawless {
+		return "its base passes every check, so a climber that does nothing would too"
+	}
+	return ""
+}
+
+func objectToSolution(result job.Result) string {
+	if !result.Loaded || len(result.Failed) > 0 {
+		return "its solution is " + describeResult(result)
+	}
+	return ""
 }

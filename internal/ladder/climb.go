@@ -13,8 +13,8 @@ import (
 	"apnea/internal/text"
 )
 
-// climb is one ladder as it stands, while the store's lock is held.
-type climb struct {
+// ladderState is one ladder as it stands, while the store's lock is held.
+type ladderState struct {
 	*store
 	ledger    *ledger.Ledger
 	doc       *rules.Ladder
@@ -24,14 +24,14 @@ type climb struct {
 	warnings  []string
 }
 
-// on calls do with the ladder that word names.
-func (s *store) on(ctx context.Context, word string, do func(*climb) error) error {
-	return s.locked(ctx, func(l *ledger.Ledger) error {
+// withLadder locks the store, and calls do with the ladder that word names.
+func (s *store) withLadder(ctx context.Context, word string, do func(*ladderState) error) error {
+	return s.withLedger(ctx, func(l *ledger.Ledger) error {
 		doc, err := l.Ladder(word)
 		if err != nil {
 			return err
 		}
-		c, err := s.climb(l, doc)
+		c, err := s.loadLadder(l, doc)
 		if err != nil {
 			return err
 		}
@@ -39,66 +39,72 @@ func (s *store) on(ctx context.Context, word string, do func(*climb) error) erro
 	})
 }
 
-// answer is on for an operation.
-func answer[R any](ctx context.Context, h Host, ref Ref, do func(*climb) (R, error)) (result R, err error) {
+// withLadderResult is withLadder for an operation that finds its store and
+// returns a result.
+func withLadderResult[R any](ctx context.Context, h Host, ref Ref, do func(*ladderState) (R, error)) (result R, err error) {
 	s, err := h.findStore(ctx, ref.Where)
 	if err != nil {
 		return result, err
 	}
-	err = s.on(ctx, ref.ID, func(c *climb) (err error) {
+	err = s.withLadder(ctx, ref.ID, func(c *ladderState) (err error) {
 		result, err = do(c)
 		return err
 	})
 	return result, err
 }
 
-func (s *store) climb(l *ledger.Ledger, doc *rules.Ladder) (*climb, error) {
+func (s *store) loadLadder(l *ledger.Ledger, doc *rules.Ladder) (*ladderState, error) {
 	progress, err := l.Progress(doc.ID)
 	if err != nil {
 		return nil, err
 	}
-	c := &climb{store: s, ledger: l, doc: doc, progress: progress}
-	return c, c.settle()
+	c := &ladderState{store: s, ledger: l, doc: doc, progress: progress}
+	return c, c.updateStandings()
 }
 
-// settleAll settles every ladder that can be read. It goes before and after
-// each change to what ladders share, so that a verdict never depends on when
-// its ladder was last looked at.
-func (s *store) settleAll(l *ledger.Ledger) (climbs []*climb) {
+// updateAllStandings updates every ladder that can be read. It is called before
+// and after each change to the runs, which ladders share, so that a verdict never
+// depends on when its ladder was last looked at.
+func (s *store) updateAllStandings(l *ledger.Ledger) (ladders []*ladderState) {
 	docs, _ := l.Ladders()
 	for _, doc := range docs {
-		if c, err := s.climb(l, doc); err == nil {
-			climbs = append(climbs, c)
+		if c, err := s.loadLadder(l, doc); err == nil {
+			ladders = append(ladders, c)
 		}
 	}
-	return climbs
+	return ladders
 }
 
-// settle works out the standings, stores new verdicts, and cancels the queued
-// jobs that nobody needs any more.
-func (c *climb) settle() error {
+// updateStandings works out the standings, stores new verdicts, and cancels the
+// queued jobs that nobody needs any more.
+func (c *ladderState) updateStandings() error {
 	groups, err := c.ledger.Groups(c.doc.Groups)
 	if err != nil {
 		return err
 	}
-	var climbers []rules.Climber
-	if climbers, c.warnings = c.doc.Climbers(groups); len(climbers) > rules.MaxClimbers {
+	climbers, warnings := c.doc.Climbers(groups)
+	c.warnings = warnings
+	if len(climbers) > rules.MaxClimbers {
 		return fault.New(rules.BadLadder, "ladder %q has %d climbers, and the limit is %d; take some out of its groups", c.doc.Name, len(climbers), rules.MaxClimbers)
 	}
-	for again := true; again; again = c.cancelSurplus() > 0 {
-		var decided bool
+	// Cancelling jobs changes the standings, so repeat until none is cancelled.
+	for {
 		c.evidence = c.ledger.Evidence()
-		if c.standings, decided = c.doc.Climb(climbers, c.progress, c.evidence); decided {
+		standings, decided := c.doc.Climb(climbers, c.progress, c.evidence)
+		c.standings = standings
+		if decided {
 			if err := c.ledger.SaveProgress(c.doc.ID, c.progress); err != nil {
 				return err
 			}
 		}
+		if c.cancelSurplus() == 0 {
+			return nil
+		}
 	}
-	return nil
 }
 
-// wanted says how many more runs each cell needs.
-func (c *climb) wanted() map[rules.Cell]int {
+// runsWanted says how many more runs each cell needs.
+func (c *ladderState) runsWanted() map[rules.Cell]int {
 	wanted := map[rules.Cell]int{}
 	for _, step := range rules.Frontier(c.standings, c.doc.Axis) {
 		wanted[step.Cell] = step.Tally.Pending
@@ -106,8 +112,9 @@ func (c *climb) wanted() map[rules.Cell]int {
 	return wanted
 }
 
-func (c *climb) cancelSurplus() int {
-	wanted := c.wanted()
+// cancelSurplus drops the waiting jobs beyond what the cells need, and counts them.
+func (c *ladderState) cancelSurplus() int {
+	wanted := c.runsWanted()
 	for _, job := range c.ledger.Jobs {
 		if job.Worker != nil {
 			wanted[job.Cell]--
@@ -122,26 +129,26 @@ func (c *climb) cancelSurplus() int {
 	})
 }
 
-// jobs lists the ladder's own jobs and, unless it is paused, those of other
+// relevantJobs lists the ladder's own jobs and, unless it is paused, those of other
 // ladders that its climbers wait for.
-func (c *climb) jobs() []*ledger.Job {
-	wanted := c.wanted()
+func (c *ladderState) relevantJobs() []*ledger.Job {
+	wanted := c.runsWanted()
 	return slices.DeleteFunc(slices.Clone(c.ledger.Jobs), func(job *ledger.Job) bool {
 		return job.Ladder != c.doc.ID && (c.doc.Paused || wanted[job.Cell] == 0)
 	})
 }
 
-// saveProgress stores a change to the progress, and settles.
-func (c *climb) saveProgress() error {
+// saveProgress stores a change to the progress, and updates the standings.
+func (c *ladderState) saveProgress() error {
 	if err := c.ledger.SaveProgress(c.doc.ID, c.progress); err != nil {
 		return err
 	}
-	return c.settle()
+	return c.updateStandings()
 }
 
 const defaultBuffer = 10
 
-func (c *climb) buffer() (int, error) {
+func (c *ladderState) bufferTarget() (int, error) {
 	if c.doc.Buffer != nil {
 		return *c.doc.Buffer, nil
 	}
@@ -155,21 +162,23 @@ func (c *climb) buffer() (int, error) {
 	return defaultBuffer, nil
 }
 
-// board has no Idle, and only the warnings about groups.
-func (c *climb) board() board.Board {
+// buildBoard lays out the standings. It leaves Idle empty, and warns only about
+// groups; showBoard adds the rest.
+func (c *ladderState) buildBoard() board.Board {
 	b := board.New(c.doc, c.standings)
-	b.Cost, b.Warnings = b.Cost+c.progress.LostCost, c.warnings
+	b.Cost += c.progress.LostCost
+	b.Warnings = c.warnings
 	return b
 }
 
-// NoClimber and NoRung refuse a word that names none, or several.
+// NoClimber and NoRung refuse a word that does not name exactly one climber or rung.
 const (
 	NoClimber fault.Code = "no_climber"
 	NoRung    fault.Code = "no_rung"
 )
 
-// climber finds a climber by its whole label, or by a part that only it has.
-func (c *climb) climber(word string) (rules.Standing, error) {
+// findClimber finds a climber by its whole label, or by a part that only it has.
+func (c *ladderState) findClimber(word string) (rules.Standing, error) {
 	var labels []string
 	var found []rules.Standing
 	for _, s := range c.standings {
@@ -188,8 +197,8 @@ func (c *climb) climber(word string) (rules.Standing, error) {
 	return found[0], nil
 }
 
-// rung finds a rung by its id, its position from 1, or its case.
-func (c *climb) rung(word string) (int, error) {
+// findRung finds a rung by its id, its position from 1, or its case.
+func (c *ladderState) findRung(word string) (int, error) {
 	if i := slices.IndexFunc(c.doc.Rungs, func(r rules.Rung) bool { return r.ID == word }); i >= 0 {
 		return i, nil
 	}

@@ -17,49 +17,55 @@ import (
 )
 
 const (
-	// setbackTries is one try and one more. A worker that dies gets a third,
+	// setbackTries is how often a job is tried when its agent cannot work.
+	setbackTries = 2
+	// deathTries is how often it is tried when its worker dies. That is more,
 	// since a cluster loses nodes more often than a login mends itself.
-	setbackTries, deathTries = 2, 3
+	deathTries = 3
 
-	firstBackoff, longestBackoff = 30 * time.Second, 15 * time.Minute
+	// The wait after a rate limit that names no time doubles between these.
+	firstBackoff   = 30 * time.Second
+	longestBackoff = 15 * time.Minute
 )
 
-// collect takes the result of a job whose worker has ended, and stores the run
-// or queues the job again. death says how the worker ended if that is to count
-// as a failure, should it have left no result.
-func (s *store) collect(l *ledger.Ledger, j *ledger.Job, death string) error {
+// collectResult takes the result of a job whose worker has ended, and stores the
+// run or queues the job again. If the worker left no result, death says how it
+// ended, and an empty death means that this does not count as a failure.
+func (s *store) collectResult(l *ledger.Ledger, j *ledger.Job, death string) error {
 	folder := path.Join(j.Folder(), "run")
 	if err := l.RemoveAll(folder); err != nil {
 		return err
 	}
 	result, err := job.ReceiveFile(l.Path(path.Join(j.Folder(), resultArchive)), l.Path(folder))
-	if unstorable(err, l.Path(folder)) {
+	if isLocalDiskError(err, l.Path(folder)) {
 		return fmt.Errorf("store the result of job %s: %w", j.ID, err)
 	}
 	if err == nil && result.Setback == "" {
 		return s.addRun(l, j, folder, result)
 	}
-	j.Worker, j.Case = nil, rules.Digest{}
+	j.Worker = nil
+	j.Case = rules.Digest{}
 	switch {
 	case err != nil && death == "":
 		return nil
 	case err != nil:
-		return s.fail(l, j, job.Result{Setback: "the worker gave no result: " + death}, deathTries)
+		return s.recordFailure(l, j, job.Result{Setback: "the worker gave no result: " + death}, deathTries)
 	case result.Limited:
 		wait := min(firstBackoff<<min(j.Limits, 10), longestBackoff)
 		if !result.RetryAt.IsZero() {
 			wait = max(time.Until(result.RetryAt), time.Second<<min(j.Limits, 8))
 		}
-		j.Limits, j.NotBefore = j.Limits+1, time.Now().Add(wait)
-		s.say(fmt.Sprintf("%s waits until %s: %s", j.Climber, j.NotBefore.Format(time.DateTime), result.Setback))
-		return s.amend(l, j, func(p *rules.Progress) { p.LostCost += result.Usage.Cost })
+		j.Limits++
+		j.NotBefore = time.Now().Add(wait)
+		s.reportProgress(fmt.Sprintf("%s waits until %s: %s", j.Climber, j.NotBefore.Format(time.DateTime), result.Setback))
+		return s.editProgress(l, j, func(p *rules.Progress) { p.LostCost += result.Usage.Cost })
 	}
-	return s.fail(l, j, result, setbackTries)
+	return s.recordFailure(l, j, result, setbackTries)
 }
 
-// unstorable tells a fault of this disk from a result that is not whole: the
-// run is paid for, and must not be made again.
-func unstorable(err error, folder string) bool {
+// isLocalDiskError tells a fault of this disk from a result that is not whole. In
+// the first case the run is paid for, and must not be made again.
+func isLocalDiskError(err error, folder string) bool {
 	failed, ok := errors.AsType[*fs.PathError](err)
 	return ok && (failed.Op == "write" || strings.HasPrefix(failed.Path, folder))
 }
@@ -72,15 +78,15 @@ func (s *store) addRun(l *ledger.Ledger, j *ledger.Job, folder string, result jo
 		return fmt.Errorf("store run %s: %w", j.ID, err)
 	}
 	l.Drop(func(other *ledger.Job) bool { return other == j })
-	s.say(board.Words(j.ID, j.String()+":", verdictOf(result), board.Time(result.Usage), board.Cost(result.Usage)))
+	s.reportProgress(text.Join(" ", j.ID, j.String()+":", describeResult(result), board.Time(result.Usage), board.Cost(result.Usage)))
 	if len(result.Denied) > 0 {
-		s.say(j.ID + " was denied: " + text.List(result.Denied))
+		s.reportProgress(j.ID + " was denied: " + text.List(result.Denied))
 	}
-	s.settleAll(l)
+	s.updateAllStandings(l)
 	return l.Sweep()
 }
 
-func verdictOf(result job.Result) string {
+func describeResult(result job.Result) string {
 	switch {
 	case !result.Loaded:
 		return "not loaded (" + result.Unloaded + ")"
@@ -90,25 +96,26 @@ func verdictOf(result job.Result) string {
 	return string(cmp.Or(result.Rating, "unrated"))
 }
 
-// fail counts an attempt that gave no run, and after the last blocks the climber.
-func (s *store) fail(l *ledger.Ledger, j *ledger.Job, result job.Result, tries int) error {
+// recordFailure counts an attempt that gave no run, and after the last blocks the climber.
+func (s *store) recordFailure(l *ledger.Ledger, j *ledger.Job, result job.Result, tries int) error {
 	j.Failures++
 	blocked := j.Failures >= tries
 	if blocked {
 		l.Drop(func(other *ledger.Job) bool { return other == j })
-		s.say(fmt.Sprintf("%s is blocked: %s", j.Climber, result.Setback))
+		s.reportProgress(fmt.Sprintf("%s is blocked: %s", j.Climber, result.Setback))
 	} else {
-		s.say(fmt.Sprintf("%s %s will be tried again: %s", j.ID, j.Cell, result.Setback))
+		s.reportProgress(fmt.Sprintf("%s %s will be tried again: %s", j.ID, j.Cell, result.Setback))
 	}
-	return s.amend(l, j, func(p *rules.Progress) {
-		if p.LostCost += result.Usage.Cost; blocked {
+	return s.editProgress(l, j, func(p *rules.Progress) {
+		p.LostCost += result.Usage.Cost
+		if blocked {
 			p.Track(j.Climber).Blocked = result.Setback
 		}
 	})
 }
 
-// amend changes the progress of the ladder that queued the job.
-func (s *store) amend(l *ledger.Ledger, j *ledger.Job, edit func(*rules.Progress)) error {
+// editProgress changes the progress of the ladder that queued the job.
+func (s *store) editProgress(l *ledger.Ledger, j *ledger.Job, edit func(*rules.Progress)) error {
 	progress, err := l.Progress(j.Ladder)
 	if err != nil {
 		return err

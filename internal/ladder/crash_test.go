@@ -49,7 +49,7 @@ func TestKillsChangeNoBoardAndRepeatNoRun(t *testing.T) {
 		assert.Equal(t, finalStandings, l.standings())
 		assert.Len(t, l.calls(), 14)
 		assert.Empty(t, l.sh("ls "+l.store+"/jobs"))
-		l.tidy()
+		l.awaitNoJobFolders()
 	}
 }
 
@@ -63,15 +63,16 @@ func TestTwoRunnersShareTheWork(t *testing.T) {
 	assert.Len(t, l.calls(), 14)
 }
 
-// hang starts a runner whose first agent never ends, and returns the agent's id.
-func (l *lab) hang() (runner *call, agent int) {
+// startHangingRunner starts a runner whose first agent never ends, and returns
+// the agent's id.
+func (l *lab) startHangingRunner() (runner *call, agent int) {
 	l.model("m", `if first_time; then echo $$ >"$HOME/new"; mv "$HOME/new" "$HOME/agent"; sleep 600; fi; solve`)
 	l.do("create L --rung c1 --runs 2 --climber bot:m")
 	runner = l.start("run L --enable")
-	return runner, l.pid("agent")
+	return runner, l.awaitPid("agent")
 }
 
-func (l *lab) pid(name string) (pid int) {
+func (l *lab) awaitPid(name string) (pid int) {
 	l.eventually("the "+name+" starts", func() bool {
 		data, _ := os.ReadFile(filepath.Join(l.Home, name))
 		_, err := fmt.Sscan(string(data), &pid)
@@ -80,18 +81,18 @@ func (l *lab) pid(name string) (pid int) {
 	return pid
 }
 
-func (l *lab) ends(pid int) {
+func (l *lab) awaitEnd(pid int) {
 	l.t.Helper()
 	l.eventually("the agent ends", func() bool { return strings.Trim(l.sh(fmt.Sprintf("ps -o stat= -p %d | cut -c1", pid)), "Z") == "" })
-	l.tidy()
+	l.awaitNoJobFolders()
 }
 
 func TestAnInterruptEndsTheAgentAndKeepsTheJob(t *testing.T) {
 	l := newLab(t)
-	runner, agent := l.hang()
+	runner, agent := l.startHangingRunner()
 	require.NoError(t, syscall.Kill(runner.Pid(), syscall.SIGINT))
 	require.Equal(t, fault.Interrupted, runner.answer().Code)
-	l.ends(agent)
+	l.awaitEnd(agent)
 	require.Len(t, l.queue("").Jobs, 2)
 	l.do("run L")
 	assert.Equal(t, "m toppedOut 2/2", l.standings())
@@ -99,13 +100,13 @@ func TestAnInterruptEndsTheAgentAndKeepsTheJob(t *testing.T) {
 
 func TestHalt(t *testing.T) {
 	l := newLab(t)
-	runner, agent := l.hang()
+	runner, agent := l.startHangingRunner()
 	require.Empty(t, l.board().Idle)
 	require.Equal(t, 1, ask[ladder.Halted](l, "halt L").Cancelled)
 	require.NoError(t, syscall.Kill(agent, 0), "a plain halt lets a job finish")
 	require.Equal(t, 1, ask[ladder.Halted](l, "halt L --all").Cancelled)
 	require.True(t, runner.answer().OK, runner.out.String())
-	l.ends(agent)
+	l.awaitEnd(agent)
 	assert.Equal(t, "m climbing", l.standings())
 	assert.Equal(t, "the ladder is paused", l.board().Idle)
 }
@@ -113,10 +114,10 @@ func TestHalt(t *testing.T) {
 func TestAWorkerThatDiesIsNotCounted(t *testing.T) {
 	l := newLab(t)
 	l.configure(`"executor": ["sh", "-c", "echo $$ >\"$HOME/worker\"; exec \"$@\"", "executor"]`)
-	runner, agent := l.hang()
-	require.NoError(t, syscall.Kill(l.pid("worker"), syscall.SIGKILL))
+	runner, agent := l.startHangingRunner()
+	require.NoError(t, syscall.Kill(l.awaitPid("worker"), syscall.SIGKILL))
 	require.True(t, runner.answer().OK, runner.out.String())
-	l.ends(agent)
+	l.awaitEnd(agent)
 	assert.Equal(t, "m toppedOut 2/2", l.standings())
 
 	l.do("edit L --climber bot:1")

@@ -38,9 +38,10 @@ func (h Host) Demo(ctx context.Context, req DemoRequest) (Demoed, error) {
 		return Demoed{}, err
 	}
 	if req.HTML != "" {
-		req.HTML = h.abs(req.HTML)
+		req.HTML = h.absolutePath(req.HTML)
 	}
-	h.Dir, h.Env = dir, h.Env.With("APNEA_CONFIG="+filepath.Join(dir, "config.json"))
+	h.Dir = dir
+	h.Env = h.Env.With("APNEA_CONFIG=" + filepath.Join(dir, "config.json"))
 	ref := Ref{Where{filepath.Join(dir, "store")}, "demo"}
 	create := CreateRequest{Where: ref.Where, Name: ref.ID, Rungs: demo.Cases()}
 	for _, model := range demo.Climbers() {
@@ -50,7 +51,7 @@ func (h Host) Demo(ctx context.Context, req DemoRequest) (Demoed, error) {
 	if err != nil {
 		return Demoed{}, err
 	}
-	s.say(demoNotice)
+	s.reportProgress(demoNotice)
 	if _, err := h.Create(ctx, create); err != nil {
 		return Demoed{}, err
 	}
@@ -59,7 +60,8 @@ func (h Host) Demo(ctx context.Context, req DemoRequest) (Demoed, error) {
 		err = os.WriteFile(req.HTML, []byte(ran.Board.HTML()), 0o666)
 		ran.HTML = req.HTML
 	}
-	ran.Message, ran.Guide.Command = demoNotice, s.command("queue", ref.ID, "--all")
+	ran.Message = demoNotice
+	ran.Guide.Command = s.commandLine("queue", ref.ID, "--all")
 	ran.Body += demoNotice + "\nTo see each run's patch: " + ran.Guide.Command + "\n"
-	return Demoed{ran.Shown, ref.Store, true}, err
+	return Demoed{Shown: ran.Shown, Store: ref.Store, Scripted: true}, err
 }

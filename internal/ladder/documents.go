@@ -30,41 +30,42 @@ type Saved struct {
 	Warnings      []string      `json:"warnings,omitempty"`
 }
 
-// save stores the document, which may be new, and settles it.
-func (s *store) save(ctx context.Context, l *ledger.Ledger, doc *rules.Ladder, did string, warnings []string) (Saved, error) {
+// saveLadder stores the document, which may be new, and updates its standings. The
+// reply begins with pastVerb, such as "Created".
+func (s *store) saveLadder(ctx context.Context, l *ledger.Ledger, doc *rules.Ladder, pastVerb string, warnings []string) (Saved, error) {
 	clamped, err := l.SaveLadder(doc)
 	if err != nil {
 		return Saved{}, err
 	}
-	c, err := s.climb(l, doc)
+	c, err := s.loadLadder(l, doc)
 	if err != nil {
 		return Saved{}, err
 	}
-	for _, warning := range append(clamped, c.doubts(ctx)...) {
+	for _, warning := range append(clamped, c.collectWarnings(ctx)...) {
 		if !slices.Contains(warnings, warning) {
 			warnings = append(warnings, warning)
 		}
 	}
-	next := s.command("run", doc.ID)
+	next := s.commandLine("run", doc.ID)
 	if doc.Paused {
-		next = s.command("run", doc.ID, "--enable")
+		next = s.commandLine("run", doc.ID, "--enable")
 	}
-	message := fmt.Sprintf("%s ladder %q: %s, %s, %s", did, doc.Name,
+	message := fmt.Sprintf("%s ladder %q: %s, %s, %s", pastVerb, doc.Name,
 		text.Count(len(doc.Rungs), "rung"), text.Count(len(c.standings), "climber"), doc.Gate.Describe(doc.RunsPerCell))
 	lines := []string{"id: " + doc.ID}
 	for i, rung := range doc.Rungs {
 		lines = append(lines, fmt.Sprintf("rung %d: %s", i+1, rung.Pin))
 	}
-	return Saved{summary(message, next, warnings, lines...), doc.ID, doc, warnings}, nil
+	return Saved{Summary: plainSummary(message, next, warnings, lines...), ID: doc.ID, Ladder: doc, Warnings: warnings}, nil
 }
 
-// change edits a stored document.
-func change(ctx context.Context, h Host, ref Ref, did string, edit func(*climb) error) (Saved, error) {
-	return answer(ctx, h, ref, func(c *climb) (Saved, error) {
+// editLadder edits a stored document.
+func editLadder(ctx context.Context, h Host, ref Ref, pastVerb string, edit func(*ladderState) error) (Saved, error) {
+	return withLadderResult(ctx, h, ref, func(c *ladderState) (Saved, error) {
 		if err := edit(c); err != nil {
 			return Saved{}, err
 		}
-		return c.save(ctx, c.ledger, c.doc, did, nil)
+		return c.saveLadder(ctx, c.ledger, c.doc, pastVerb, nil)
 	})
 }
 
@@ -83,32 +84,35 @@ func (h Host) Create(ctx context.Context, req CreateRequest) (result Saved, err 
 		return result, err
 	}
 	doc := rules.New(uuid.NewString(), req.Name)
-	if err := req.apply(doc); err != nil {
+	if err := req.applyTo(doc); err != nil {
 		return result, err
 	}
 	if req.Count == "" && req.Fraction == "" {
 		doc.Gate.Threshold = rules.Count(min(max(doc.RunsPerCell, 1), rules.MaxRuns)/2 + 1)
 	}
-	chosen, err := s.choose(ctx, req.Rungs)
+	chosen, err := s.loadCases(ctx, req.Rungs)
 	if err != nil {
 		return result, err
 	}
 	if len(req.Rungs) == 0 {
-		size := func(c *cases.Case) int64 { _, n := c.Solution(); return n }
+		size := func(c *cases.Case) int64 {
+			_, bytes := c.Solution()
+			return bytes
+		}
 		slices.SortStableFunc(chosen, func(a, b *cases.Case) int { return cmp.Compare(size(a), size(b)) })
 	}
 	for _, c := range chosen {
 		doc.Rungs = append(doc.Rungs, rules.Rung{ID: uuid.NewString(), Pin: c.Pin})
 	}
-	err = s.locked(ctx, func(l *ledger.Ledger) (err error) {
-		result, err = s.save(ctx, l, doc, "Created", nil)
+	err = s.withLedger(ctx, func(l *ledger.Ledger) (err error) {
+		result, err = s.saveLadder(ctx, l, doc, "Created", nil)
 		return err
 	})
 	return result, err
 }
 
-// choose loads the named cases, or the latest version of every case.
-func (s *store) choose(ctx context.Context, words []string) (chosen []*cases.Case, err error) {
+// loadCases loads the named cases, or the latest version of every case.
+func (s *store) loadCases(ctx context.Context, words []string) (chosen []*cases.Case, err error) {
 	pins := make([]rules.Pin, len(words))
 	for i, word := range words {
 		pins[i] = rules.ParsePin(word)
@@ -120,7 +124,7 @@ func (s *store) choose(ctx context.Context, words []string) (chosen []*cases.Cas
 	}
 	if len(pins) == 0 {
 		return nil, fault.New(cases.NoCase, "there are no cases in %s yet; make some from commits that changed tests", s.catalog.Dir).
-			Try(s.command("case", "from-commit", "HEAD~10..HEAD"))
+			Try(s.commandLine("case", "from-commit", "HEAD~10..HEAD"))
 	}
 	for _, pin := range pins {
 		c, err := s.catalog.Find(ctx, pin)
@@ -140,7 +144,7 @@ type ImportRequest struct {
 
 // Import stores a document. It replaces a ladder of the same id, whose verdicts stay.
 func (h Host) Import(ctx context.Context, req ImportRequest) (result Saved, err error) {
-	data, err := disk.ReadFile(h.abs(req.File))
+	data, err := disk.ReadFile(h.absolutePath(req.File))
 	if errors.Is(err, fs.ErrNotExist) {
 		return result, fault.New(fault.BadFile, "there is no file %s", req.File)
 	} else if err != nil {
@@ -154,20 +158,22 @@ func (h Host) Import(ctx context.Context, req ImportRequest) (result Saved, err 
 	if err != nil {
 		return result, err
 	}
-	err = s.locked(ctx, func(l *ledger.Ledger) (err error) {
-		did := "Imported"
+	err = s.withLedger(ctx, func(l *ledger.Ledger) (err error) {
+		pastVerb := "Imported"
 		if old, _ := l.LadderByID(doc.ID); old != nil { // One that cannot be read is set aside.
-			did = "Replaced"
-			if _, err := s.climb(l, old); err != nil {
+			pastVerb = "Replaced"
+			if _, err := s.loadLadder(l, old); err != nil {
 				return err
 			}
 		}
-		if backup, err := l.BackUpLadder(doc.ID); err != nil {
+		backup, err := l.BackUpLadder(doc.ID)
+		if err != nil {
 			return err
-		} else if backup != "" {
+		}
+		if backup != "" {
 			warnings = append(warnings, "a ladder had this id already; its verdicts stay, and its document is kept as "+s.place.Visible(backup))
 		}
-		result, err = s.save(ctx, l, doc, did, warnings)
+		result, err = s.saveLadder(ctx, l, doc, pastVerb, warnings)
 		return err
 	})
 	return result, err
@@ -185,11 +191,14 @@ func (h Host) Export(ctx context.Context, ref Ref) (result Exported, err error) 
 	if err != nil {
 		return result, err
 	}
-	err = s.locked(ctx, func(l *ledger.Ledger) (err error) {
-		if result.Ladder, err = l.Ladder(ref.ID); err == nil {
-			result.Message, result.Body = "Exported ladder "+result.ID, files.Pretty(result.Ladder)
+	err = s.withLedger(ctx, func(l *ledger.Ledger) (err error) {
+		result.Ladder, err = l.Ladder(ref.ID)
+		if err != nil {
+			return err
 		}
-		return err
+		result.Message = "Exported ladder " + result.ID
+		result.Body = files.Pretty(result.Ladder)
+		return nil
 	})
 	return result, err
 }
@@ -208,10 +217,11 @@ func (h Host) List(ctx context.Context, where Where) (Listed, error) {
 		return Listed{}, err
 	}
 	result := Listed{Ladders: []*rules.Ladder{}}
-	if !s.missing() {
-		err := s.locked(ctx, func(l *ledger.Ledger) error {
+	if !s.isMissing() {
+		err := s.withLedger(ctx, func(l *ledger.Ledger) error {
 			docs, problems := l.Ladders()
-			result.Ladders, result.Warnings = append(result.Ladders, docs...), problems
+			result.Ladders = append(result.Ladders, docs...)
+			result.Warnings = problems
 			return nil
 		})
 		if err != nil {
@@ -223,14 +233,18 @@ func (h Host) List(ctx context.Context, where Where) (Listed, error) {
 	}
 	rows := [][]string{{"ID", "NAME", "RUNGS", "STATE"}}
 	for _, doc := range result.Ladders {
-		rows = append(rows, []string{doc.ID, text.Line(doc.Name, 60), fmt.Sprint(len(doc.Rungs)), map[bool]string{true: "paused", false: "enabled"}[doc.Paused]})
+		status := "enabled"
+		if doc.Paused {
+			status = "paused"
+		}
+		rows = append(rows, []string{doc.ID, text.Line(doc.Name, 60), fmt.Sprint(len(doc.Rungs)), status})
 	}
-	result.Summary = summary(text.Count(len(result.Ladders), "ladder"), "", result.Warnings, table(rows)...)
+	result.Summary = plainSummary(text.Count(len(result.Ladders), "ladder"), "", result.Warnings, tableLines(rows)...)
 	return result, nil
 }
 
-// table is no lines at all where there is only a heading.
-func table(rows [][]string) []string {
+// tableLines aligns the rows. It returns nothing if there is only the heading.
+func tableLines(rows [][]string) []string {
 	if len(rows) == 1 {
 		return nil
 	}
@@ -246,12 +260,13 @@ type Deleted struct {
 
 // Delete cancels a ladder's jobs and sets it aside. Its runs stay.
 func (h Host) Delete(ctx context.Context, ref Ref) (Deleted, error) {
-	return answer(ctx, h, ref, func(c *climb) (Deleted, error) {
-		if _, err := c.cancel(ctx, true); err != nil {
+	return withLadderResult(ctx, h, ref, func(c *ladderState) (Deleted, error) {
+		if _, err := c.cancelJobs(ctx, true); err != nil {
 			return Deleted{}, err
 		}
 		backup, err := c.ledger.DeleteLadder(c.doc.ID)
 		backup = c.place.Visible(backup)
-		return Deleted{summary(fmt.Sprintf("Deleted ladder %q; its runs stay", c.doc.Name), "", nil, "backup: "+backup), c.doc.ID, backup}, err
+		message := fmt.Sprintf("Deleted ladder %q; its runs stay", c.doc.Name)
+		return Deleted{Summary: plainSummary(message, "", nil, "backup: "+backup), ID: c.doc.ID, Backup: backup}, err
 	})
 }

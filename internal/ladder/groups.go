@@ -44,7 +44,7 @@ func (h Host) GroupSet(ctx context.Context, req GroupSetRequest) (Groups, error)
 	if err != nil {
 		return Groups{}, err
 	}
-	return s.groups(ctx, func(l *ledger.Ledger) error {
+	return s.editAndListGroups(ctx, func(l *ledger.Ledger) error {
 		old, _ := l.Groups([]string{req.ID}) // One that cannot be read has no name to keep.
 		return l.SaveGroup(rules.Group{ID: req.ID, Name: cmp.Or(req.Name, old[req.ID].Name, req.ID), Kind: rules.ComboKind, Members: members})
 	})
@@ -56,10 +56,10 @@ func (h Host) GroupDelete(ctx context.Context, ref GroupRef) (Groups, error) {
 	if err != nil {
 		return Groups{}, err
 	}
-	return s.groups(ctx, func(l *ledger.Ledger) error {
+	return s.editAndListGroups(ctx, func(l *ledger.Ledger) error {
 		found, err := l.DeleteGroup(ref.ID)
 		if err == nil && !found {
-			return fault.New(NoGroup, "there is no group %q", ref.ID).Try(s.command("group", "list"))
+			return fault.New(NoGroup, "there is no group %q", ref.ID).Try(s.commandLine("group", "list"))
 		}
 		return err
 	})
@@ -71,17 +71,18 @@ func (h Host) GroupList(ctx context.Context, where Where) (Groups, error) {
 	if err != nil {
 		return Groups{}, err
 	}
-	if s.missing() {
-		return Groups{summary("0 groups", "", nil), []rules.Group{}}, nil
+	if s.isMissing() {
+		return Groups{Summary: plainSummary("0 groups", "", nil), Groups: []rules.Group{}}, nil
 	}
-	return s.groups(ctx, func(*ledger.Ledger) error { return nil })
+	return s.editAndListGroups(ctx, func(*ledger.Ledger) error { return nil })
 }
 
-func (s *store) groups(ctx context.Context, edit func(*ledger.Ledger) error) (result Groups, err error) {
-	err = s.locked(ctx, func(l *ledger.Ledger) (err error) {
-		if err = edit(l); err == nil {
-			result.Groups, err = l.AllGroups()
+func (s *store) editAndListGroups(ctx context.Context, edit func(*ledger.Ledger) error) (result Groups, err error) {
+	err = s.withLedger(ctx, func(l *ledger.Ledger) (err error) {
+		if err := edit(l); err != nil {
+			return err
 		}
+		result.Groups, err = l.AllGroups()
 		return err
 	})
 	var lines []string
@@ -92,6 +93,6 @@ func (s *store) groups(ctx context.Context, edit func(*ledger.Ledger) error) (re
 		}
 		lines = append(lines, fmt.Sprintf("%s: %s", group.ID, text.List(labels)))
 	}
-	result.Summary = summary(text.Count(len(result.Groups), "group"), "", nil, lines...)
+	result.Summary = plainSummary(text.Count(len(result.Groups), "group"), "", nil, lines...)
 	return result, err
 }

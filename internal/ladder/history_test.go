@@ -43,9 +43,11 @@ func TestThreeCommandsFromHistoryToABoard(t *testing.T) {
 			l := withHistory(t, flavour)
 			l.model("right", `echo 'two() { echo 2; }' >>lib.sh`)
 			l.model("wrong", `echo 'two() { echo 3; }' >>lib.sh`)
-			last, status := "HEAD~2..HEAD", "git status --porcelain"
+			last := "HEAD~2..HEAD"
+			status := "git status --porcelain"
 			if flavour != testenv.Git {
-				last, status = "@---..@-", "jj diff --summary"
+				last = "@---..@-"
+				status = "jj diff --summary"
 			}
 			made := ask[ladder.Cases](l, "case from-commit "+last)
 			l.do("create L --runs 1 --climber bot:right --climber bot:wrong", "run L --enable")

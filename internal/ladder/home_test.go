@@ -61,9 +61,13 @@ func TestAnOldStoreMovesInWholeAndOutlivesItsLink(t *testing.T) {
 		t.Run(string(flavour), func(t *testing.T) {
 			t.Parallel()
 			l := emptyLab(t, flavour)
-			wantLink, status, clean := "../.git/apnea/ladders", "git status --porcelain", "git clean -xfdq -e .jj"
+			wantLink := "../.git/apnea/ladders"
+			status := "git status --porcelain"
+			clean := "git clean -xfdq -e .jj"
 			if flavour == testenv.JJ {
-				wantLink, status, clean = "../.jj/apnea/ladders", "jj diff --summary", "rm -r .apnea"
+				wantLink = "../.jj/apnea/ladders"
+				status = "jj diff --summary"
+				clean = "rm -r .apnea"
 			}
 			l.addOldStore("store-2")
 			l.requireWholeStore()

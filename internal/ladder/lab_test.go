@@ -161,8 +161,8 @@ func (l *lab) eventually(what string, condition func() bool) {
 	require.Eventually(l.t, condition, 2*time.Minute, 10*time.Millisecond, what)
 }
 
-// tidy waits until no job has a folder, and so no agent, left.
-func (l *lab) tidy() {
+// awaitNoJobFolders waits until no job has a folder, and so no agent, left.
+func (l *lab) awaitNoJobFolders() {
 	l.t.Helper()
 	l.eventually("the jobs' folders are removed", func() bool {
 		left, _ := filepath.Glob(filepath.Join(l.Env.Get("TMPDIR"), "apnea-*"))

@@ -43,35 +43,36 @@ type ListedJob struct {
 	Started bool `json:"started"`
 }
 
-// Queue lists runs oldest first.
+// Queue lists the runs that wait for a rating, oldest first, and the jobs to come.
 func (h Host) Queue(ctx context.Context, req QueueRequest) (Queued, error) {
-	return answer(ctx, h, req.Ref, func(c *climb) (Queued, error) {
+	return withLadderResult(ctx, h, req.Ref, func(c *ladderState) (Queued, error) {
 		result := Queued{Runs: []ListedRun{}, Jobs: []ListedJob{}}
 		rows := [][]string{{"RUN", "RATING", "CLIMBER", "CASE", "PATCH"}}
-		for _, run := range c.runs(req.All) {
+		for _, run := range c.listRuns(req.All) {
 			dir := c.place.Visible(ledger.RunDir(c.place.Dir, run.ID))
-			if listed := (ListedRun{run, c.doc.Gate.Judge(run), dir, filepath.Join(dir, job.PatchFile)}); req.All || listed.Judged == "" {
+			listed := ListedRun{Run: run, Judged: c.doc.Gate.Judge(run), Dir: dir, Patch: filepath.Join(dir, job.PatchFile)}
+			if req.All || listed.Judged == "" {
 				result.Runs = append(result.Runs, listed)
 				rows = append(rows, []string{run.ID, cmp.Or(string(listed.Judged), "-"), run.Climber.String(), run.Pin.String(), listed.Patch})
 			}
 		}
-		for _, j := range c.jobs() {
-			result.Jobs = append(result.Jobs, ListedJob{j.ID, j.Cell, j.Worker != nil})
+		for _, j := range c.relevantJobs() {
+			result.Jobs = append(result.Jobs, ListedJob{ID: j.ID, Cell: j.Cell, Started: j.Worker != nil})
 		}
 		message := fmt.Sprintf("%s to rate, %s to come", text.Count(len(result.Runs), "run"), text.Count(len(result.Jobs), "job"))
-		_, next := c.idle()
+		_, next := c.explainIdle()
 		if req.All {
 			message = text.Count(len(result.Runs), "run")
 		} else if len(result.Runs) > 0 {
-			next = c.command("rate", result.Runs[0].ID, "RATING")
+			next = c.commandLine("rate", result.Runs[0].ID, "RATING")
 		}
-		result.Summary = summary(message, next, nil, table(rows)...)
+		result.Summary = plainSummary(message, next, nil, tableLines(rows)...)
 		return result, nil
 	})
 }
 
-// runs lists the runs on the rungs that the climbers have reached, or on all.
-func (c *climb) runs(all bool) []*rules.Run {
+// listRuns lists the runs on the rungs that the climbers have reached, or on all.
+func (c *ladderState) listRuns(all bool) []*rules.Run {
 	cells := map[rules.Cell]bool{}
 	for _, s := range c.standings {
 		for i, step := range s.Steps {
@@ -104,7 +105,8 @@ type Rated struct {
 func (h Host) Rate(ctx context.Context, req RateRequest) (result Rated, err error) {
 	var rating rules.Rating
 	if req.Rating != "auto" {
-		if rating, err = rules.ParseRating(req.Rating); err != nil {
+		rating, err = rules.ParseRating(req.Rating)
+		if err != nil {
 			return result, err
 		}
 	}
@@ -112,37 +114,38 @@ func (h Host) Rate(ctx context.Context, req RateRequest) (result Rated, err erro
 	if err != nil {
 		return result, err
 	}
-	err = s.locked(ctx, func(l *ledger.Ledger) error {
+	err = s.withLedger(ctx, func(l *ledger.Ledger) error {
 		record, err := l.FindRun(req.Run)
 		if err != nil {
 			return err
 		}
-		s.settleAll(l)
-		record.Human, record.Note = rating, req.Note
+		s.updateAllStandings(l)
+		record.Human = rating
+		record.Note = req.Note
 		if err := l.SaveRecord(record); err != nil {
 			return err
 		}
 		result.Run = &record.Run
 		var next string
-		for _, c := range s.settleAll(l) {
-			if slices.Contains(c.runs(true), result.Run) {
-				result.follow(ctx, c)
-				_, next = c.idle()
+		for _, c := range s.updateAllStandings(l) {
+			if slices.Contains(c.listRuns(true), result.Run) {
+				result.topUpAfterRating(ctx, c)
+				_, next = c.explainIdle()
 			}
 		}
 		message := fmt.Sprintf("Run %s of %s is %s", record.ID, record.Cell, cmp.Or(record.Rating(), "unrated"))
 		if result.Queued > 0 {
 			message += "; queued " + text.Count(result.Queued, "job")
 		}
-		result.Summary = summary(message, next, result.Warnings)
+		result.Summary = plainSummary(message, next, result.Warnings)
 		return nil
 	})
 	return result, err
 }
 
-// follow does what a rating means for one ladder. The rating stands even if
-// that fails.
-func (r *Rated) follow(ctx context.Context, c *climb) {
+// topUpAfterRating tops up one ladder that has the rated run. A failure is only
+// a warning, since the rating is stored already.
+func (r *Rated) topUpAfterRating(ctx context.Context, c *ladderState) {
 	if !r.Loaded && c.doc.Gate.UnloadedCountsAsBroken {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("the run did not load, so ladder %q counts it as broken whatever its rating", c.doc.Name))
 	}
@@ -150,9 +153,9 @@ func (r *Rated) follow(ctx context.Context, c *climb) {
 		return
 	}
 	// An earlier ladder may have just queued jobs that count for this one.
-	err := c.settle()
+	err := c.updateStandings()
 	if err == nil {
-		_, err = c.ready(ctx)
+		_, err = c.checkReady(ctx)
 	}
 	if err == nil {
 		var n int

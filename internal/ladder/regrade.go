@@ -38,23 +38,25 @@ func (h Host) Regrade(ctx context.Context, req RegradeRequest) (result Regraded,
 	}
 	var records []*ledger.Record
 	var next string
-	err = s.locked(ctx, func(l *ledger.Ledger) (err error) {
-		s.settleAll(l)
+	err = s.withLedger(ctx, func(l *ledger.Ledger) (err error) {
+		s.updateAllStandings(l)
 		doc, err := l.Ladder(req.ID)
 		if err != nil {
 			record, notRun := l.FindRun(req.ID)
-			if records = append(records, record); notRun == nil {
-				return nil
+			if notRun != nil {
+				return err
 			}
-			return err
+			records = append(records, record)
+			return nil
 		}
-		next = s.command("board", doc.ID)
+		next = s.commandLine("board", doc.ID)
 		for _, run := range l.Runs {
 			if slices.ContainsFunc(doc.Rungs, func(r rules.Rung) bool { return r.Pin == run.Pin }) {
 				record, err := l.Record(run.ID)
-				if records = append(records, record); err != nil {
+				if err != nil {
 					return err
 				}
+				records = append(records, record)
 			}
 		}
 		return nil
@@ -62,31 +64,36 @@ func (h Host) Regrade(ctx context.Context, req RegradeRequest) (result Regraded,
 	if err != nil {
 		return result, err
 	}
-	known, err := s.regradable(ctx, records)
+	known, err := s.loadRegradableCases(ctx, records)
 	for i := 0; err == nil && i < len(records); i++ {
-		err = s.inTemp(func(dir string) error { return s.regrade(ctx, records[i], known[records[i].Pin], dir, &result) })
+		err = s.withTempDir(func(dir string) error { return s.regradeRun(ctx, records[i], known[records[i].Pin], dir, &result) })
 	}
-	result.Summary = summary(fmt.Sprintf("Regraded %s, of which %d changed; verdicts stay until `rejudge`", text.Count(result.Regraded, "run"), result.Changed), next, nil)
+	result.Summary = plainSummary(fmt.Sprintf("Regraded %s, of which %d changed; verdicts stay until `rejudge`", text.Count(result.Regraded, "run"), result.Changed), next, nil)
 	return result, err
 }
 
-type knownCase struct {
+type caseWithDigest struct {
 	*cases.Case
 	digest rules.Digest
 }
 
-func (s *store) regradable(ctx context.Context, records []*ledger.Record) (map[rules.Pin]knownCase, error) {
-	known := map[rules.Pin]knownCase{}
+// loadRegradableCases refuses a run whose climber was given another task than the
+// case has now.
+func (s *store) loadRegradableCases(ctx context.Context, records []*ledger.Record) (map[rules.Pin]caseWithDigest, error) {
+	known := map[rules.Pin]caseWithDigest{}
 	for _, record := range records {
 		c, found := known[record.Pin]
 		if !found {
-			var err error
-			if c.Case, err = s.catalog.Load(ctx, record.Pin); err == nil {
-				c.digest, err = c.Digest(ctx)
-			}
-			if known[record.Pin] = c; err != nil {
+			loaded, err := s.catalog.Load(ctx, record.Pin)
+			if err != nil {
 				return nil, err
 			}
+			digest, err := loaded.Digest(ctx)
+			if err != nil {
+				return nil, err
+			}
+			c = caseWithDigest{Case: loaded, digest: digest}
+			known[record.Pin] = c
 		}
 		if record.Case.Task != c.digest.Task {
 			return nil, fault.New(CaseChanged, "the prompt, settings or starting files of case %s were edited after run %s, which no regrading can mend; "+
@@ -96,10 +103,10 @@ func (s *store) regradable(ctx context.Context, records []*ledger.Record) (map[r
 	return known, nil
 }
 
-func (s *store) regrade(ctx context.Context, old *ledger.Record, c knownCase, dir string, total *Regraded) (err error) {
+func (s *store) regradeRun(ctx context.Context, old *ledger.Record, c caseWithDigest, dir string, total *Regraded) (err error) {
 	result := job.Result{Findings: old.Findings}
 	if !old.TimedOut {
-		result, err = s.errand(ctx, job.ToGrade(ctx, c.Case, filepath.Join(ledger.RunDir(s.place.Dir, old.ID), job.PatchFile)), dir)
+		result, err = s.runUnpaidJob(ctx, job.ToGrade(ctx, c.Case, filepath.Join(ledger.RunDir(s.place.Dir, old.ID), job.PatchFile)), dir)
 	}
 	if err != nil {
 		return err
@@ -107,17 +114,21 @@ func (s *store) regrade(ctx context.Context, old *ledger.Record, c knownCase, di
 	if result.Setback != "" {
 		return fault.New(cases.BadCase, "run %s cannot be graded: %s", old.ID, result.Setback)
 	}
-	return s.locked(ctx, func(l *ledger.Ledger) error {
+	return s.withLedger(ctx, func(l *ledger.Ledger) error {
 		// A person may have rated the run meanwhile.
 		record, err := l.FindRun(old.ID)
 		if err != nil {
 			return err
 		}
-		if total.Regraded++; record.Loaded != result.Loaded || record.Auto != result.Rating {
+		total.Regraded++
+		if record.Loaded != result.Loaded || record.Auto != result.Rating {
 			total.Changed++
 		}
-		record.Case, record.Loaded, record.Auto, record.Findings = c.digest, result.Loaded, result.Rating, result.Findings
-		s.say(fmt.Sprintf("%s %s: %s", record.ID, record.Cell, verdictOf(result)))
+		record.Case = c.digest
+		record.Loaded = result.Loaded
+		record.Auto = result.Rating
+		record.Findings = result.Findings
+		s.reportProgress(fmt.Sprintf("%s %s: %s", record.ID, record.Cell, describeResult(result)))
 		return cmp.Or(l.SaveLog(record.ID, job.GradeLog, job.Log(dir, job.GradeLog)), l.SaveRecord(record))
 	})
 }

@@ -18,7 +18,7 @@ import (
 	"apnea/internal/vcs"
 )
 
-// Why a runner stops for a person.
+// These are the reasons for which a runner stops and waits for a person.
 const (
 	Blocked     fault.Code = "blocked"
 	NeedsRating fault.Code = "needs_rating"
@@ -51,92 +51,95 @@ func (h Host) Run(ctx context.Context, req RunRequest) (Ran, error) {
 	}
 	var ran Ran
 	var pins []rules.Pin
-	var strangers []rules.Climber
-	err = s.on(ctx, req.ID, func(c *climb) (err error) {
-		if c.doc.Paused && !req.Enable && !req.DryRun && len(c.jobs()) == 0 {
+	var unknown []rules.Climber
+	err = s.withLadder(ctx, req.ID, func(c *ladderState) (err error) {
+		if c.doc.Paused && !req.Enable && !req.DryRun && len(c.relevantJobs()) == 0 {
 			return fault.New(Paused, "ladder %q is paused and has nothing queued; enable it to start spending", c.doc.Name).
-				Try(s.command("enable", c.doc.ID), s.command("run", c.doc.ID, "--enable"))
+				Try(s.commandLine("enable", c.doc.ID), s.commandLine("run", c.doc.ID, "--enable"))
 		}
-		if _, err := c.ready(ctx); err != nil && !c.adoptable() {
+		if _, err := c.checkReady(ctx); err != nil && !c.hasStartedJob() {
 			return err
 		}
 		for _, rung := range c.doc.Rungs {
 			pins = append(pins, rung.Pin)
 		}
 		req.ID = c.doc.ID
-		strangers, _ = c.strangers()
-		if c.announce(req); req.DryRun {
-			ran, err = c.rehearse(ctx)
+		unknown, _ = c.unknownClimbers()
+		c.warnAboutSpending(req)
+		if req.DryRun {
+			ran, err = c.dryRun(ctx)
 		}
 		return err
 	})
 	if err == nil {
-		err = s.preflight(ctx, pins, strangers)
+		err = s.checkOutsidePrograms(ctx, pins, unknown)
 	}
 	if err != nil || req.DryRun {
 		return ran, err
 	}
-	if err := s.on(ctx, req.ID, func(c *climb) error { return c.open(req.Enable) }); err != nil {
+	if err := s.withLadder(ctx, req.ID, func(c *ladderState) error { return c.prepareToRun(req.Enable) }); err != nil {
 		return ran, err
 	}
-	if err := drive(ctx, s, req); err != nil {
+	if err := workQueue(ctx, s, req); err != nil {
 		return ran, err
 	}
-	return answer(ctx, h, req.Ref, func(c *climb) (Ran, error) { return c.conclude(ctx) })
+	return withLadderResult(ctx, h, req.Ref, func(c *ladderState) (Ran, error) { return c.finalResult(ctx) })
 }
 
-// adoptable reports whether an earlier runner left a worker, whose result must
+// hasStartedJob reports whether an earlier runner left a worker, whose result must
 // be collected even if nothing new can start.
-func (c *climb) adoptable() bool {
-	return slices.ContainsFunc(c.jobs(), func(j *ledger.Job) bool { return j.Worker != nil })
+func (c *ladderState) hasStartedJob() bool {
+	return slices.ContainsFunc(c.relevantJobs(), func(j *ledger.Job) bool { return j.Worker != nil })
 }
 
-// announce says what could surprise the person who pays.
-func (c *climb) announce(req RunRequest) {
+// warnAboutSpending says what could surprise the person who pays.
+func (c *ladderState) warnAboutSpending(req RunRequest) {
 	for _, warning := range c.warnings {
-		c.say("warning: " + warning)
+		c.reportProgress("warning: " + warning)
 	}
 	cfg, err := c.config()
 	if err != nil || len(cfg.Ladder.Executor) > 0 {
 		return
 	}
-	for _, s := range c.with(rules.Climbing) {
+	for _, s := range c.standingsWith(rules.Climbing) {
 		profile, err := job.Profile(cfg, s.Climber)
 		if err != nil {
 			continue
 		}
 		if keys := profile.Keys(c.Env); len(keys) > 0 {
-			c.say(fmt.Sprintf("%s will see %s, which can change who pays", s.Climber, text.List(keys)))
+			c.reportProgress(fmt.Sprintf("%s will see %s, which can change who pays", s.Climber, text.List(keys)))
 		}
 		if _, cost := profile.Reports(); !cost && req.MaxCost > 0 {
-			c.say(fmt.Sprintf("warning: %s reports no cost, so --max-cost does not limit it", s.Climber))
+			c.reportProgress(fmt.Sprintf("warning: %s reports no cost, so --max-cost does not limit it", s.Climber))
 		}
 	}
 }
 
-func (c *climb) rehearse(ctx context.Context) (Ran, error) {
-	shown, err := c.show(ctx)
+func (c *ladderState) dryRun(ctx context.Context) (Ran, error) {
+	shown, err := c.showBoard(ctx)
 	if err != nil {
 		return Ran{}, err
 	}
-	launches, err := c.plan()
-	now, most := len(c.jobs()), 0
+	launches, err := c.plannedLaunches()
+	now := len(c.relevantJobs())
+	most := 0
 	for _, launch := range launches {
 		now += launch.Runs
 	}
-	for _, s := range c.with(rules.Climbing) {
+	for _, s := range c.standingsWith(rules.Climbing) {
 		for _, step := range s.Steps[s.Cleared:] {
 			most += step.Tally.Pending
 		}
 	}
 	message := fmt.Sprintf("Would start with %s, and make at most %s if every climber topped out; nothing was launched", text.Count(now, "job"), text.Count(most, "run"))
-	shown.Summary = summary(message, shown.Guide.Command, shown.Warnings, describe(launches)...)
-	return Ran{shown, launches}, err
+	shown.Summary = plainSummary(message, shown.Guide.Command, shown.Warnings, describeLaunches(launches)...)
+	return Ran{Shown: shown, Launches: launches}, err
 }
 
-// preflight makes the checks that need other programs, and so not the lock.
-func (s *store) preflight(ctx context.Context, pins []rules.Pin, strangers []rules.Climber) error {
-	argv, err := s.worker()
+// checkOutsidePrograms makes the checks that start other programs, which are too
+// slow to make under the store's lock.
+func (s *store) checkOutsidePrograms(ctx context.Context, pins []rules.Pin, unknown []rules.Climber) error {
+	argv, err := s.workerCommand()
 	if err != nil {
 		return err
 	}
@@ -153,9 +156,9 @@ func (s *store) preflight(ctx context.Context, pins []rules.Pin, strangers []rul
 			}
 		}
 	}
-	for _, climber := range strangers {
-		err := s.inTemp(func(dir string) error {
-			result, err := s.errand(ctx, job.ToProbe(climber), dir)
+	for _, climber := range unknown {
+		err := s.withTempDir(func(dir string) error {
+			result, err := s.runUnpaidJob(ctx, job.ToProbe(climber), dir)
 			if err == nil && result.Setback != "" {
 				return fault.New(config.UnknownProfile, "on the worker, %s", result.Setback)
 			}
@@ -168,16 +171,16 @@ func (s *store) preflight(ctx context.Context, pins []rules.Pin, strangers []rul
 	return nil
 }
 
-// open gives blocked climbers another chance: running the same command again is
-// the way to go on after mending a login.
-func (c *climb) open(enable bool) error {
+// prepareToRun enables the ladder if asked, and unblocks its climbers, because
+// running the same command again is the way to go on after mending a login.
+func (c *ladderState) prepareToRun(enable bool) error {
 	if enable && c.doc.Paused {
 		c.doc.Paused = false
 		if _, err := c.ledger.SaveLadder(c.doc); err != nil {
 			return err
 		}
 	}
-	blocked := c.with(rules.Blocked)
+	blocked := c.standingsWith(rules.Blocked)
 	if len(blocked) == 0 || c.doc.Paused {
 		return c.ledger.Sweep()
 	}
@@ -187,21 +190,23 @@ func (c *climb) open(enable bool) error {
 	return c.saveProgress()
 }
 
-func (c *climb) conclude(ctx context.Context) (Ran, error) {
-	shown, err := c.show(ctx)
+// finalResult returns the board, or the reason why a person is needed.
+func (c *ladderState) finalResult(ctx context.Context) (Ran, error) {
+	shown, err := c.showBoard(ctx)
 	if err != nil {
 		return Ran{}, err
 	}
 	var stop *fault.Error
-	if blocked := c.with(rules.Blocked); len(blocked) > 0 {
+	if blocked := c.standingsWith(rules.Blocked); len(blocked) > 0 {
 		stop = fault.New(Blocked, "%s is blocked: %s; mend that and run the ladder again", blocked[0].Climber, blocked[0].Blocked).
-			Try(c.command("run", c.doc.ID), c.command("hold", c.doc.ID, blocked[0].String()))
+			Try(c.commandLine("run", c.doc.ID), c.commandLine("hold", c.doc.ID, blocked[0].String()))
 	} else if shown.Buffer.Unrated > 0 {
-		stop = fault.New(NeedsRating, "a person has yet to rate %s", text.Count(shown.Buffer.Unrated, "run")).Try(c.command("queue", c.doc.ID))
+		stop = fault.New(NeedsRating, "a person has yet to rate %s", text.Count(shown.Buffer.Unrated, "run")).Try(c.commandLine("queue", c.doc.ID))
 	} else {
 		shown.Message = "Stopped: " + shown.Idle
 		return Ran{Shown: shown}, nil
 	}
-	stop.NeedsPerson, stop.Ways = true, append(stop.Ways, c.command("board", c.doc.ID))
+	stop.NeedsPerson = true
+	stop.Ways = append(stop.Ways, c.commandLine("board", c.doc.ID))
 	return Ran{}, stop
 }

@@ -27,7 +27,7 @@ func TestClimbersStopAtTheirWall(t *testing.T) {
 	assert.Len(t, l.calls(), 12)
 	assert.Contains(t, l.calls(), "3 3 cloud")
 	assert.Equal(t, "every climber has topped out or is walled", l.board().Idle)
-	l.tidy()
+	l.awaitNoJobFolders()
 
 	l.do("create other --rung c2 --rung c1 --runs 2 --climber bot:1", "run other --enable")
 	assert.Len(t, l.calls(), 12, "runs count for every ladder")
@@ -69,7 +69,8 @@ func TestRatingsOfRuns(t *testing.T) {
 		"create L --rung c1 --runs 1 --group g", "run L --enable")
 	got := map[string]rules.Rating{}
 	for _, run := range l.queue("--all").Runs {
-		if got[run.Model] = run.Judged; run.Model == "committer" {
+		got[run.Model] = run.Judged
+		if run.Model == "committer" {
 			assert.Contains(t, l.sh("cat "+run.Patch), "+++ b/sub/file")
 		}
 	}
@@ -92,7 +93,7 @@ func TestATimeoutIsARunThatDidNotLoad(t *testing.T) {
 	assert.False(t, runs[0].Loaded)
 	l.do("edit L --unloaded-is-broken on")
 	assert.Equal(t, "slow walled 0/1", l.standings())
-	l.tidy()
+	l.awaitNoJobFolders()
 }
 
 func TestAnAgentThatNeverExitsIsGradedOnWhatItFinished(t *testing.T) {

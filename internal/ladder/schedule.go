@@ -19,7 +19,7 @@ const Paused fault.Code = "paused"
 
 // Enable allows top-ups, and launches nothing itself.
 func (h Host) Enable(ctx context.Context, ref Ref) (Saved, error) {
-	return change(ctx, h, ref, "Enabled", func(c *climb) error {
+	return editLadder(ctx, h, ref, "Enabled", func(c *ladderState) error {
 		c.doc.Paused = false
 		return nil
 	})
@@ -27,7 +27,7 @@ func (h Host) Enable(ctx context.Context, ref Ref) (Saved, error) {
 
 // Pause stops top-ups. Queued jobs stay.
 func (h Host) Pause(ctx context.Context, ref Ref) (Saved, error) {
-	return change(ctx, h, ref, "Paused", func(c *climb) error {
+	return editLadder(ctx, h, ref, "Paused", func(c *ladderState) error {
 		c.doc.Paused = true
 		return nil
 	})
@@ -47,32 +47,33 @@ type Halted struct {
 
 // Halt pauses a ladder and cancels its queued jobs.
 func (h Host) Halt(ctx context.Context, req HaltRequest) (Halted, error) {
-	return answer(ctx, h, req.Ref, func(c *climb) (Halted, error) {
+	return withLadderResult(ctx, h, req.Ref, func(c *ladderState) (Halted, error) {
 		c.doc.Paused = true
 		if _, err := c.ledger.SaveLadder(c.doc); err != nil {
 			return Halted{}, err
 		}
-		n, err := c.cancel(ctx, req.All)
+		n, err := c.cancelJobs(ctx, req.All)
 		message := fmt.Sprintf("Paused ladder %q and cancelled %s", c.doc.Name, text.Count(n, "job"))
-		return Halted{summary(message, c.command("board", c.doc.ID), nil), n}, err
+		return Halted{Summary: plainSummary(message, c.commandLine("board", c.doc.ID), nil), Cancelled: n}, err
 	})
 }
 
-// cancel keeps the run of a job that finished before it could be ended.
-func (c *climb) cancel(ctx context.Context, running bool) (int, error) {
-	if running {
+// cancelJobs drops the waiting jobs and, if asked, ends the running ones. A job
+// that finished before it could be ended still gives its run.
+func (c *ladderState) cancelJobs(ctx context.Context, endRunning bool) (int, error) {
+	if endRunning {
 		started := slices.DeleteFunc(slices.Clone(c.ledger.Jobs), func(j *ledger.Job) bool { return j.Ladder != c.doc.ID || j.Worker == nil })
 		errs := make([]error, len(started))
 		var wg sync.WaitGroup
 		for i, j := range started {
-			wg.Go(func() { errs[i] = c.launcher(c.ledger.Dir, j).Close(ctx, *j.Worker) })
+			wg.Go(func() { errs[i] = c.workerBackend(c.ledger.Dir, j).Close(ctx, *j.Worker) })
 		}
 		wg.Wait()
 		for i, j := range started {
 			if errs[i] != nil {
 				return 0, fmt.Errorf("end job %s: %w", j.ID, errs[i])
 			}
-			if err := c.collect(c.ledger, j, ""); err != nil {
+			if err := c.collectResult(c.ledger, j, ""); err != nil {
 				return 0, err
 			}
 		}
@@ -91,40 +92,42 @@ type ToppedUp struct {
 
 // TopUp queues the runs that the climbers lack, as far as the buffer allows.
 func (h Host) TopUp(ctx context.Context, ref Ref) (ToppedUp, error) {
-	return answer(ctx, h, ref, func(c *climb) (ToppedUp, error) {
-		if _, err := c.ready(ctx); err != nil {
+	return withLadderResult(ctx, h, ref, func(c *ladderState) (ToppedUp, error) {
+		if _, err := c.checkReady(ctx); err != nil {
 			return ToppedUp{}, err
 		}
 		launches, n, err := c.topUp()
-		why, next := c.idle()
+		why, next := c.explainIdle()
 		message := "Queued " + text.Count(n, "job")
 		if n == 0 {
 			message += ": " + cmp.Or(why, "jobs are running")
 		}
-		return ToppedUp{summary(message, next, c.warnings, describe(launches)...), n, launches, c.warnings}, err
+		summary := plainSummary(message, next, c.warnings, describeLaunches(launches)...)
+		return ToppedUp{Summary: summary, Queued: n, Launches: launches, Warnings: c.warnings}, err
 	})
 }
 
-func describe(launches []rules.Launch) (lines []string) {
+func describeLaunches(launches []rules.Launch) (lines []string) {
 	for _, launch := range launches {
 		lines = append(lines, fmt.Sprintf("%s of %s", text.Count(launch.Runs, "run"), launch.Cell))
 	}
 	return lines
 }
 
-// plan is what a top-up would queue if the ladder were enabled.
-func (c *climb) plan() ([]rules.Launch, error) {
-	buffer, err := c.buffer()
+// plannedLaunches returns what a top-up would queue if the ladder were enabled.
+func (c *ladderState) plannedLaunches() ([]rules.Launch, error) {
+	buffer, err := c.bufferTarget()
 	return rules.TopUp(c.standings, c.doc.Axis, buffer), err
 }
 
-func (c *climb) topUp() (launches []rules.Launch, jobs int, err error) {
+func (c *ladderState) topUp() (launches []rules.Launch, jobs int, err error) {
 	if c.doc.Paused {
 		return []rules.Launch{}, 0, nil
 	}
-	if launches, err = c.plan(); err != nil || len(launches) == 0 {
+	launches, err = c.plannedLaunches()
+	if err != nil || len(launches) == 0 {
 		return launches, 0, err
 	}
 	jobs = c.ledger.Enqueue(c.doc.ID, launches)
-	return launches, jobs, c.settle()
+	return launches, jobs, c.updateStandings()
 }

@@ -62,7 +62,8 @@ func startSlurm(t *testing.T, l *lab) {
 		p, err := proc.Start(proc.Cmd{Argv: strings.Fields(strings.ReplaceAll(line, "DIR", dir)), Env: l.Env, Stdout: log, Stderr: log, Group: proc.Tethered})
 		require.NoError(t, err)
 		t.Cleanup(func() {
-			if _ = p.Wait(t.Context()); t.Failed() {
+			_ = p.Wait(t.Context())
+			if t.Failed() {
 				t.Logf("%s:\n%s", line, log)
 			}
 		})
@@ -78,7 +79,8 @@ func startSlurm(t *testing.T, l *lab) {
 }
 
 func TestSlurm(t *testing.T) {
-	local, cluster := labIn(t), labIn(t)
+	local := labIn(t)
+	cluster := labIn(t)
 	startSlurm(t, cluster)
 	cluster.configure(`"executor": ["srun"]`)
 	cluster.sh("head -c 3000000 /dev/urandom >" + cluster.caseDir("c1") + "/workspace/large")
@@ -94,7 +96,7 @@ func TestSlurm(t *testing.T) {
 	cluster.model("lost", `if first_time; then echo "$SLURM_JOB_ID" >"$HOME/job"; sleep 600; fi; solve`)
 	cluster.do("edit L --climber bot:lost")
 	runner := cluster.start("run L")
-	cluster.sh(fmt.Sprint("scancel --signal=KILL ", cluster.pid("job")))
+	cluster.sh(fmt.Sprint("scancel --signal=KILL ", cluster.awaitPid("job")))
 	require.True(t, runner.answer().OK, runner.out.String())
 	assert.Equal(t, finalStandings+"; lost toppedOut 2/2 2/2 2/2", cluster.standings())
 	assert.Len(t, cluster.calls(), 14+6+1)

@@ -28,9 +28,9 @@ type Steered struct {
 	Climber       board.Row `json:"climber"`
 }
 
-func steer(ctx context.Context, h Host, ref ClimberRef, edit func(*climb, rules.Standing) error) (Steered, error) {
-	return answer(ctx, h, ref.Ref, func(c *climb) (Steered, error) {
-		s, err := c.climber(ref.Climber)
+func steerClimber(ctx context.Context, h Host, ref ClimberRef, edit func(*ladderState, rules.Standing) error) (Steered, error) {
+	return withLadderResult(ctx, h, ref.Ref, func(c *ladderState) (Steered, error) {
+		s, err := c.findClimber(ref.Climber)
 		if err == nil {
 			err = edit(c, s)
 		}
@@ -40,17 +40,17 @@ func steer(ctx context.Context, h Host, ref ClimberRef, edit func(*climb, rules.
 		if err != nil {
 			return Steered{}, err
 		}
-		rows := c.board().Climbers
+		rows := c.buildBoard().Climbers
 		row := rows[slices.IndexFunc(rows, func(r board.Row) bool { return r.Label == s.String() })]
-		_, next := c.idle()
+		_, next := c.explainIdle()
 		message := fmt.Sprintf("%s has cleared %d of %s: %s", row.Label, row.Cleared, text.Count(len(row.Rungs), "rung"), row.State())
-		return Steered{summary(message, next, nil), row}, nil
+		return Steered{Summary: plainSummary(message, next, nil), Climber: row}, nil
 	})
 }
 
 // Hold keeps a climber where it is, and cancels its queued jobs.
 func (h Host) Hold(ctx context.Context, ref ClimberRef) (Steered, error) {
-	return steer(ctx, h, ref, func(_ *climb, s rules.Standing) error {
+	return steerClimber(ctx, h, ref, func(_ *ladderState, s rules.Standing) error {
 		s.Held = true
 		return nil
 	})
@@ -58,8 +58,9 @@ func (h Host) Hold(ctx context.Context, ref ClimberRef) (Steered, error) {
 
 // Release lets a held or blocked climber go on.
 func (h Host) Release(ctx context.Context, ref ClimberRef) (Steered, error) {
-	return steer(ctx, h, ref, func(_ *climb, s rules.Standing) error {
-		s.Held, s.Blocked = false, ""
+	return steerClimber(ctx, h, ref, func(_ *ladderState, s rules.Standing) error {
+		s.Held = false
+		s.Blocked = ""
 		return nil
 	})
 }
@@ -76,7 +77,7 @@ func (h Host) Priority(ctx context.Context, req PriorityRequest) (Steered, error
 	if err != nil {
 		return Steered{}, fault.New(fault.Usage, "%q is not a priority; give a whole number", req.Priority)
 	}
-	return steer(ctx, h, req.ClimberRef, func(_ *climb, s rules.Standing) error {
+	return steerClimber(ctx, h, req.ClimberRef, func(_ *ladderState, s rules.Standing) error {
 		s.Priority = priority
 		return nil
 	})
@@ -90,7 +91,7 @@ type FocusRequest struct {
 
 // Focus puts a climber before others of its priority.
 func (h Host) Focus(ctx context.Context, req FocusRequest) (Steered, error) {
-	return steer(ctx, h, req.ClimberRef, func(_ *climb, s rules.Standing) error {
+	return steerClimber(ctx, h, req.ClimberRef, func(_ *ladderState, s rules.Standing) error {
 		s.Focused = !req.Off
 		return nil
 	})
@@ -104,24 +105,25 @@ type OverrideRequest struct {
 
 // Promote lets a climber past a rung, whatever the gate said.
 func (h Host) Promote(ctx context.Context, req OverrideRequest) (Steered, error) {
-	return override(ctx, h, req, rules.Advance)
+	return overrideVerdict(ctx, h, req, rules.Advance)
 }
 
 // Wall stops a climber at a rung, whatever the gate said.
 func (h Host) Wall(ctx context.Context, req OverrideRequest) (Steered, error) {
-	return override(ctx, h, req, rules.Wall)
+	return overrideVerdict(ctx, h, req, rules.Wall)
 }
 
 // Clear takes back a Promote or a Wall.
 func (h Host) Clear(ctx context.Context, req OverrideRequest) (Steered, error) {
-	return override(ctx, h, req, "")
+	return overrideVerdict(ctx, h, req, "")
 }
 
-func override(ctx context.Context, h Host, req OverrideRequest, outcome rules.Outcome) (Steered, error) {
-	return steer(ctx, h, req.ClimberRef, func(c *climb, s rules.Standing) (err error) {
-		at := latest(s, outcome)
+func overrideVerdict(ctx context.Context, h Host, req OverrideRequest, outcome rules.Outcome) (Steered, error) {
+	return steerClimber(ctx, h, req.ClimberRef, func(c *ladderState, s rules.Standing) (err error) {
+		at := defaultRungToOverride(s, outcome)
 		if req.Rung != "" {
-			if at, err = c.rung(req.Rung); err != nil {
+			at, err = c.findRung(req.Rung)
+			if err != nil {
 				return err
 			}
 		}
@@ -130,7 +132,7 @@ func override(ctx context.Context, h Host, req OverrideRequest, outcome rules.Ou
 			return fault.New(NoVerdict, "%s was not promoted or walled by hand at rung %d, so there is nothing to clear", s.Climber, at+1)
 		case verdict == nil:
 			return fault.New(NoVerdict, "the gate has not decided rung %d for %s, so there is no verdict to override; finish and rate its runs, or hold the climber",
-				at+1, s.Climber).Try(c.command("run", c.doc.ID), c.command("hold", c.doc.ID, s.String()))
+				at+1, s.Climber).Try(c.commandLine("run", c.doc.ID), c.commandLine("hold", c.doc.ID, s.String()))
 		default:
 			verdict.Override = outcome
 			return nil
@@ -138,9 +140,10 @@ func override(ctx context.Context, h Host, req OverrideRequest, outcome rules.Ou
 	})
 }
 
-// latest is the rung that an override means when it names none: where the
-// climber stands for a promotion, else its highest verdict or override.
-func latest(s rules.Standing, outcome rules.Outcome) int {
+// defaultRungToOverride returns the rung that is meant when none is named. A
+// promotion means the rung where the climber stands, a wall its highest verdict,
+// and a clearing its highest override.
+func defaultRungToOverride(s rules.Standing, outcome rules.Outcome) int {
 	reached := s.Reached()
 	for i, step := range slices.Backward(reached) {
 		if outcome == rules.Advance || step.Verdict != nil && (outcome == rules.Wall || step.Verdict.Override != "") {
@@ -158,11 +161,11 @@ type Rejudged struct {
 
 // Rejudge applies the present gate and ratings to the verdicts already given.
 func (h Host) Rejudge(ctx context.Context, ref Ref) (Rejudged, error) {
-	return answer(ctx, h, ref, func(c *climb) (result Rejudged, err error) {
+	return withLadderResult(ctx, h, ref, func(c *ladderState) (result Rejudged, err error) {
 		for _, s := range c.standings {
 			result.Changed += s.Rejudge()
 		}
-		result.Summary = summary("Changed "+text.Count(result.Changed, "verdict"), c.command("board", c.doc.ID), nil)
+		result.Summary = plainSummary("Changed "+text.Count(result.Changed, "verdict"), c.commandLine("board", c.doc.ID), nil)
 		return result, c.saveProgress()
 	})
 }

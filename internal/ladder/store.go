@@ -33,7 +33,7 @@ type Host struct {
 	Self string
 	// Progress, if set, gets a plain line for each event of a long operation.
 	Progress func(line string)
-	// DataOnly saves the work of a board's text, where nobody will read it.
+	// DataOnly skips laying out a board as text, for a caller that prints JSON.
 	DataOnly bool
 }
 
@@ -57,23 +57,23 @@ type store struct {
 	config  func() (*config.Config, error)
 }
 
-func (h Host) abs(path string) string {
+func (h Host) absolutePath(path string) string {
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(h.Dir, path)
 }
 
-// findStore does not make a store that is missing.
+// findStore locates the store, and does not make one that is missing.
 func (h Host) findStore(ctx context.Context, where Where) (*store, error) {
-	// Workers start in another folder.
+	// Workers start in another folder, where a relative path would be wrong.
 	if file := h.Env.Get("APNEA_CONFIG"); file != "" {
-		h.Env = h.Env.With("APNEA_CONFIG=" + h.abs(file))
+		h.Env = h.Env.With("APNEA_CONFIG=" + h.absolutePath(file))
 	}
 	h.Env = job.Detach(h.Env)
 	var named string
 	if where.Store != "" {
-		named = h.abs(where.Store)
+		named = h.absolutePath(where.Store)
 	}
 	place, err := home.Find(ctx, h.Dir, named, h.Env)
 	if err != nil {
@@ -99,17 +99,18 @@ func (h Host) findOrCreateStore(ctx context.Context, where Where) (*store, error
 	return s, s.place.Create()
 }
 
-func (s *store) missing() bool {
+func (s *store) isMissing() bool {
 	_, err := os.Stat(s.place.Dir)
 	return errors.Is(err, fs.ErrNotExist)
 }
 
-// locked calls do with the store's lock held.
-func (s *store) locked(ctx context.Context, do func(*ledger.Ledger) error) error {
+// withLedger calls do with the store's lock held.
+func (s *store) withLedger(ctx context.Context, do func(*ledger.Ledger) error) error {
 	dir, err := disk.Open(s.place.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return fault.New(ledger.NoLadder, "there are no ladders yet: %s does not exist", s.place.Dir).Try(s.command("create", "--help"))
-	} else if err != nil {
+		return fault.New(ledger.NoLadder, "there are no ladders yet: %s does not exist", s.place.Dir).Try(s.commandLine("create", "--help"))
+	}
+	if err != nil {
 		return err
 	}
 	defer dir.Close()
@@ -129,22 +130,23 @@ func (s *store) locked(ctx context.Context, do func(*ledger.Ledger) error) error
 	return cmp.Or(do(l), l.End())
 }
 
-// command is the line that runs a ladder command on this store.
-func (s *store) command(words ...string) string {
+// commandLine returns the line that runs a ladder command on this store.
+func (s *store) commandLine(words ...string) string {
 	if s.where.Store != "" {
 		words = append(words, "--store", s.where.Store)
 	}
 	return text.Command(append([]string{"apnea", "ladder"}, words...)...)
 }
 
-func (s *store) say(line string) {
+func (s *store) reportProgress(line string) {
 	if s.Progress != nil {
 		s.Progress(text.Line(line, 600))
 	}
 }
 
-// summary makes users' text plain, and adds the warnings to the lines.
-func summary(message, next string, warnings []string, lines ...string) reply.Summary {
+// plainSummary builds a reply's text with the warnings at its end, and strips
+// what could act on a terminal.
+func plainSummary(message, next string, warnings []string, lines ...string) reply.Summary {
 	for _, warning := range warnings {
 		lines = append(lines, "warning: "+warning)
 	}

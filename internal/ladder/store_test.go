@@ -67,7 +67,8 @@ func TestRungsAndSteering(t *testing.T) {
 func TestTheIndexIsOnlyACache(t *testing.T) {
 	l := newLab(t)
 	l.do("create L --rung c1 --runs 2 --climber bot:1", "run L --enable")
-	index, want := filepath.Join(l.store, "cache", "runs.tsv"), l.board()
+	index := filepath.Join(l.store, "cache", "runs.tsv")
+	want := l.board()
 	for _, harm := range []string{"rm -r " + l.store + "/cache", "echo junk >" + index, "head -n 2 " + index + " >cut; mv cut " + index} {
 		l.sh(harm)
 		assert.Equal(t, want, l.board(), harm)

@@ -19,7 +19,10 @@ import (
 	"github.com/go-git/go-git/v5/storage/filesystem"
 )
 
-const author, email = "apnea", "apnea@example.invalid"
+const (
+	authorName  = "apnea"
+	authorEmail = "apnea@example.invalid"
+)
 
 // Init turns a folder of files into a repository with one commit on main and a
 // local identity. The commit holds every file, whatever .gitignore says. A
@@ -32,27 +35,28 @@ func Init(dir, message string) error {
 		return err
 	}
 	b := &builder{root: dir, store: filesystem.NewStorage(osfs.New(gitDir), cache.NewObjectLRU(0))}
-	if err := b.commit(message); err != nil {
+	if err := b.writeFirstCommit(message); err != nil {
 		return fmt.Errorf("make a repository in %s: %w", dir, err)
 	}
 	return nil
 }
 
-func (b *builder) commit(message string) error {
+func (b *builder) writeFirstCommit(message string) error {
 	if err := b.store.Init(); err != nil {
 		return err
 	}
-	tree, _, err := b.tree("")
+	tree, _, err := b.writeTree("")
 	if err != nil {
 		return err
 	}
-	who := object.Signature{Name: author, Email: email, When: time.Now()}
-	commit, err := b.put(&object.Commit{Author: who, Committer: who, Message: message + "\n", TreeHash: tree})
+	who := object.Signature{Name: authorName, Email: authorEmail, When: time.Now()}
+	commit, err := b.writeObject(&object.Commit{Author: who, Committer: who, Message: message + "\n", TreeHash: tree})
 	if err != nil {
 		return err
 	}
 	settings := config.NewConfig()
-	settings.User.Name, settings.User.Email = author, email
+	settings.User.Name = authorName
+	settings.User.Email = authorEmail
 	// The identity is made up, so the user's signing key does not belong to it.
 	settings.Raw.Section("commit").SetOption("gpgsign", "false")
 	return errors.Join(

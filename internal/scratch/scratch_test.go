@@ -11,7 +11,8 @@ import (
 
 func TestGitReadsWhatInitMade(t *testing.T) {
 	t.Parallel()
-	w, dir := testenv.New(t), t.TempDir()
+	w := testenv.New(t)
+	dir := t.TempDir()
 	w.Sh(t, dir, `rm "$HOME/.gitconfig"; mkdir a empty; echo 1 > a/b; echo 2 > a.txt; echo 3 > a-; echo '*.log' > .gitignore
 		echo 4 > kept.log; echo 'exit 0' > run; chmod +x run; ln -s a/b link; mkfifo pipe`)
 	require.NoError(t, scratch.Init(dir, "Start"))

@@ -25,8 +25,8 @@ type builder struct {
 	entries []*index.Entry
 }
 
-// tree stores a folder, and reports whether it holds any file.
-func (b *builder) tree(folder string) (plumbing.Hash, bool, error) {
+// writeTree stores a folder, and reports whether it holds any file.
+func (b *builder) writeTree(folder string) (plumbing.Hash, bool, error) {
 	children, err := os.ReadDir(filepath.Join(b.root, folder))
 	if err != nil {
 		return plumbing.ZeroHash, false, err
@@ -34,14 +34,15 @@ func (b *builder) tree(folder string) (plumbing.Hash, bool, error) {
 	var tree object.Tree
 	for _, child := range children {
 		entry := object.TreeEntry{Name: child.Name(), Mode: filemode.Dir}
-		name, kept := path.Join(folder, child.Name()), true
+		name := path.Join(folder, child.Name())
+		kept := true
 		switch {
 		case strings.EqualFold(child.Name(), ".git"):
 			continue
 		case child.IsDir():
-			entry.Hash, kept, err = b.tree(name)
+			entry.Hash, kept, err = b.writeTree(name)
 		case child.Type().IsRegular() || child.Type() == fs.ModeSymlink:
-			entry.Hash, entry.Mode, err = b.file(name, child)
+			entry.Hash, entry.Mode, err = b.addFile(name, child)
 		default:
 			continue
 		}
@@ -53,11 +54,11 @@ func (b *builder) tree(folder string) (plumbing.Hash, bool, error) {
 		}
 	}
 	sort.Sort(object.TreeEntrySorter(tree.Entries))
-	hash, err := b.put(&tree)
+	hash, err := b.writeObject(&tree)
 	return hash, len(tree.Entries) > 0, err
 }
 
-func (b *builder) file(name string, child fs.DirEntry) (plumbing.Hash, filemode.FileMode, error) {
+func (b *builder) addFile(name string, child fs.DirEntry) (plumbing.Hash, filemode.FileMode, error) {
 	info, err := child.Info()
 	if err != nil {
 		return plumbing.ZeroHash, filemode.Empty, err
@@ -66,21 +67,22 @@ func (b *builder) file(name string, child fs.DirEntry) (plumbing.Hash, filemode.
 	if err != nil {
 		return plumbing.ZeroHash, mode, err
 	}
-	hash, err := b.blob(filepath.Join(b.root, name), mode, info.Size())
+	hash, err := b.writeBlob(filepath.Join(b.root, name), mode, info.Size())
 	b.entries = append(b.entries, &index.Entry{
 		Name: name, Hash: hash, Mode: mode, ModifiedAt: info.ModTime(), Size: uint32(info.Size()),
 	})
 	return hash, mode, err
 }
 
-// blob streams a file, which may be larger than memory.
-func (b *builder) blob(file string, mode filemode.FileMode, size int64) (plumbing.Hash, error) {
+// writeBlob streams a file, which may be larger than memory.
+func (b *builder) writeBlob(file string, mode filemode.FileMode, size int64) (plumbing.Hash, error) {
 	w, writeHeader, err := b.store.LazyWriter()
 	if err != nil {
 		return plumbing.ZeroHash, err
 	}
 	hasher := plumbing.NewHasher(plumbing.BlobObject, size)
-	if err = writeHeader(plumbing.BlobObject, size); err == nil {
+	err = writeHeader(plumbing.BlobObject, size)
+	if err == nil {
 		err = copyContent(io.MultiWriter(w, hasher), file, mode, size)
 	}
 	return hasher.Sum(), cmp.Or(err, w.Close())
@@ -89,8 +91,8 @@ func (b *builder) blob(file string, mode filemode.FileMode, size int64) (plumbin
 func copyContent(w io.Writer, file string, mode filemode.FileMode, size int64) error {
 	if mode == filemode.Symlink {
 		target, err := os.Readlink(file)
-		_, werr := io.WriteString(w, target)
-		return cmp.Or(err, werr)
+		_, writeErr := io.WriteString(w, target)
+		return cmp.Or(err, writeErr)
 	}
 	f, err := os.Open(file)
 	if err != nil {
@@ -101,7 +103,7 @@ func copyContent(w io.Writer, file string, mode filemode.FileMode, size int64) e
 	return err
 }
 
-func (b *builder) put(o object.Object) (plumbing.Hash, error) {
+func (b *builder) writeObject(o object.Object) (plumbing.Hash, error) {
 	encoded := b.store.NewEncodedObject()
 	if err := o.Encode(encoded); err != nil {
 		return plumbing.ZeroHash, err

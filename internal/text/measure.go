@@ -33,7 +33,7 @@ func Thousands(n int64) string {
 	}
 }
 
-// Dollars carries a tilde because every cost is a client's estimate.
+// Dollars writes a cost with a tilde, because every cost is a client's estimate.
 func Dollars(cost float64) string {
 	if cost < 0.005 {
 		return "<$0.01"
@@ -41,7 +41,7 @@ func Dollars(cost float64) string {
 	return fmt.Sprintf("~$%.2f", cost)
 }
 
-// Join leaves out empty parts.
+// Join joins the parts that are not empty.
 func Join(separator string, parts ...string) string {
 	var kept []string
 	for _, part := range parts {

@@ -24,19 +24,19 @@ func Decode(data []byte) string {
 // Plain removes escape sequences and control characters, but for line ends and
 // tabs.
 func Plain(s string) string {
-	if !strings.ContainsFunc(s, func(r rune) bool { return r == utf8.RuneError || acts(r) }) {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r == utf8.RuneError || isTerminalControl(r) }) {
 		return s
 	}
 	return strings.Map(func(r rune) rune {
-		if acts(r) {
+		if isTerminalControl(r) {
 			return -1
 		}
 		return r
 	}, ansi.Strip(strings.ToValidUTF8(s, "\uFFFD")))
 }
 
-// acts reports whether a terminal would do something other than show r.
-func acts(r rune) bool {
+// isTerminalControl reports whether a terminal would do something other than show r.
+func isTerminalControl(r rune) bool {
 	if r <= unicode.MaxLatin1 {
 		return unicode.IsControl(r) && r != '\n' && r != '\t'
 	}
@@ -45,11 +45,16 @@ func acts(r rune) bool {
 
 // Line is Plain on one line of at most width cells.
 func Line(s string, width int) string {
+	// Cutting first keeps the work small for a huge text.
 	s = s[:min(len(s), 64*width)]
 	return ansi.Truncate(strings.Join(strings.Fields(Plain(s)), " "), width, "…")
 }
 
-const excerptLines, excerptBytes = 30, 3000
+// These limit what Head and Tail return.
+const (
+	excerptLines = 30
+	excerptBytes = 3000
+)
 
 // Head returns the plain start of a text, short enough for a message.
 func Head(s string) string {
@@ -91,13 +96,13 @@ func Command(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		quoted[i] = word
-		if word == "" || strings.ContainsFunc(word, special) {
+		if word == "" || strings.ContainsFunc(word, needsQuotes) {
 			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}
 	return strings.Join(quoted, " ")
 }
 
-func special(r rune) bool {
+func needsQuotes(r rune) bool {
 	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./:@+,", r)
 }

@@ -84,10 +84,12 @@ func New(doc *rules.Ladder, standings []rules.Standing) Board {
 		for i, step := range s.Steps {
 			row.Rungs[i] = newCell(doc.Rungs[i].ID, step, i <= s.Cleared)
 			if !counted[step.Cell.Pin] {
-				counted[step.Cell.Pin], row.Usage = true, row.Plus(row.Rungs[i].Usage)
+				counted[step.Cell.Pin] = true
+				row.Usage = row.Plus(row.Rungs[i].Usage)
 			}
 		}
-		b.Climbers, b.Usage = append(b.Climbers, row), b.Plus(row.Usage)
+		b.Climbers = append(b.Climbers, row)
+		b.Usage = b.Plus(row.Usage)
 	}
 	return b
 }
@@ -95,24 +97,25 @@ func New(doc *rules.Ladder, standings []rules.Standing) Board {
 func newCell(rung string, step rules.Step, reached bool) Cell {
 	c := Cell{Rung: rung, Reached: reached, Outcome: step.Outcome(), Disagrees: step.Disagrees(), Tally: step.Tally, InFlight: step.InFlight}
 	if step.Verdict != nil {
-		c.Verdict, c.Override = step.Verdict.Outcome, step.Verdict.Override
+		c.Verdict = step.Verdict.Outcome
+		c.Override = step.Verdict.Override
 	}
-	low, high := rules.Wilson(c.Passing, c.rated())
-	c.Interval = [2]float64{round(low, 1e3), round(high, 1e3)}
+	low, high := rules.Wilson(c.Passing, c.ratedRuns())
+	c.Interval = [2]float64{roundToScale(low, 1e3), roundToScale(high, 1e3)}
 	for _, run := range step.Runs {
 		c.Usage = c.Plus(run.Usage)
 	}
-	c.Cost = round(c.Cost, 1e6)
+	c.Cost = roundToScale(c.Cost, 1e6)
 	return c
 }
 
-func round(x, scale float64) float64 { return math.Round(x*scale) / scale }
+func roundToScale(x, scale float64) float64 { return math.Round(x*scale) / scale }
 
-func (c Cell) rated() int { return c.Completed - c.Unjudged }
+func (c Cell) ratedRuns() int { return c.Completed - c.Unjudged }
 
-func (c Cell) empty() bool { return !c.Reached && c.Completed+c.InFlight == 0 && c.Verdict == "" }
+func (c Cell) isEmpty() bool { return !c.Reached && c.Completed+c.InFlight == 0 && c.Verdict == "" }
 
-func (c Cell) word() string {
+func (c Cell) outcomeWord() string {
 	word := map[rules.Outcome]string{rules.Undecided: "open", rules.Advance: "pass", rules.Wall: "wall"}[c.Outcome]
 	if c.Override != "" {
 		word += "*"
@@ -123,15 +126,15 @@ func (c Cell) word() string {
 	return word
 }
 
-// score is the passes out of the rated runs, with their interval.
-func (c Cell) score() string {
-	if c.rated() == 0 {
+// scoreText gives the passes out of the rated runs, with their interval.
+func (c Cell) scoreText() string {
+	if c.ratedRuns() == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%d/%d %.0f-%.0f%%", c.Passing, c.rated(), 100*c.Interval[0], 100*c.Interval[1])
+	return fmt.Sprintf("%d/%d %.0f-%.0f%%", c.Passing, c.ratedRuns(), 100*c.Interval[0], 100*c.Interval[1])
 }
 
-func (c Cell) waiting() (words []string) {
+func (c Cell) waitingWork() (words []string) {
 	if c.Unjudged > 0 {
 		words = append(words, fmt.Sprintf("%d to rate", c.Unjudged))
 	}
@@ -181,15 +184,16 @@ func Cost(u state.Usage) string {
 	return fmt.Sprintf("$%.2f", u.Cost)
 }
 
-// notes explains the marks that the board uses, and what holds it up.
-func (b Board) notes() (notes []string) {
+// footnotes explains the marks that the board uses, and what holds it up.
+func (b Board) footnotes() (notes []string) {
 	var overridden, disagrees bool
 	for _, row := range b.Climbers {
 		if row.Reason != "" {
 			notes = append(notes, row.Label+" is blocked: "+row.Reason)
 		}
 		for _, c := range row.Rungs {
-			overridden, disagrees = overridden || c.Override != "", disagrees || c.Disagrees
+			overridden = overridden || c.Override != ""
+			disagrees = disagrees || c.Disagrees
 		}
 	}
 	if overridden {

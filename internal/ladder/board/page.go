@@ -17,7 +17,7 @@ var style string
 // page writes HTML, and escapes every string that it is given to fill in.
 type page struct{ strings.Builder }
 
-func (p *page) add(format string, args ...any) {
+func (p *page) writeLine(format string, args ...any) {
 	for i, arg := range args {
 		if s, ok := arg.(string); ok {
 			args[i] = html.EscapeString(text.Plain(s))
@@ -29,68 +29,68 @@ func (p *page) add(format string, args ...any) {
 // HTML is the board as one page, which has no script and loads nothing.
 func (b Board) HTML() string {
 	p := &page{}
-	p.add(`<!doctype html><html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">`)
-	p.add(`<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'"><title>%s</title>`, b.Name)
+	p.writeLine(`<!doctype html><html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">`)
+	p.writeLine(`<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'"><title>%s</title>`, b.Name)
 	p.WriteString("<style>" + style + "</style></head><body>\n")
-	p.add(`<h1>%s</h1><p class="quiet">To clear a rung: %s.</p>`, b.Name, b.Gate)
-	for _, note := range b.notes() {
-		p.add(`<p class="note">%s</p>`, strings.ReplaceAll(note, "`", ""))
+	p.writeLine(`<h1>%s</h1><p class="quiet">To clear a rung: %s.</p>`, b.Name, b.Gate)
+	for _, note := range b.footnotes() {
+		p.writeLine(`<p class="note">%s</p>`, strings.ReplaceAll(note, "`", ""))
 	}
-	p.add(`<h2>Rungs cleared</h2>`)
-	b.chart(p)
-	p.add(`<h2>Runs</h2><p class="quiet">%s</p>`, legend)
-	b.table(p)
-	p.add(`</body></html>`)
+	p.writeLine(`<h2>Rungs cleared</h2>`)
+	b.writeChart(p)
+	p.writeLine(`<h2>Runs</h2><p class="quiet">%s</p>`, legend)
+	b.writeTable(p)
+	p.writeLine(`</body></html>`)
 	return p.String()
 }
 
-// chart has a bar for each climber, the highest first and then the cheapest.
-func (b Board) chart(p *page) {
+// writeChart draws a bar for each climber, the highest first and then the cheapest.
+func (b Board) writeChart(p *page) {
 	rows := slices.Clone(b.Climbers)
 	slices.SortStableFunc(rows, func(x, y Row) int { return cmp.Or(y.Cleared-x.Cleared, cmp.Compare(x.Cost, y.Cost)) })
-	p.add(`<div class="chart">`)
+	p.writeLine(`<div class="chart">`)
 	for _, row := range rows {
 		summary := fmt.Sprintf("%d of %d", row.Cleared, len(b.Rungs))
-		p.add(`<span class="name">%s</span><svg role="img" aria-label="%s">`, row.Label, summary)
+		p.writeLine(`<span class="name">%s</span><svg role="img" aria-label="%s">`, row.Label, summary)
 		width := 100 / float64(len(b.Rungs))
 		for i, c := range row.Rungs {
 			class := "unreached"
 			if c.Reached {
 				class = string(c.Outcome)
 			}
-			p.add(`<rect class="%s" x="%.2f%%" width="%.2f%%" height="100%%"><title>%s: %s</title></rect>`,
-				class, float64(i)*width, width, b.Rungs[i].String(), c.text())
+			p.writeLine(`<rect class="%s" x="%.2f%%" width="%.2f%%" height="100%%"><title>%s: %s</title></rect>`,
+				class, float64(i)*width, width, b.Rungs[i].String(), c.plainText())
 		}
-		p.add(`</svg><span><b>%s</b> %s <span class="quiet">%s</span></span>`, summary, row.State(), Words(Time(row.Usage), Cost(row.Usage)))
+		p.writeLine(`</svg><span><b>%s</b> %s <span class="quiet">%s</span></span>`, summary, row.State(), text.Join(" ", Time(row.Usage), Cost(row.Usage)))
 	}
-	p.add(`</div>`)
+	p.writeLine(`</div>`)
 }
 
-func (b Board) table(p *page) {
-	p.add(`<div class="scroll"><table><thead><tr><th scope="col">Climber</th>`)
+func (b Board) writeTable(p *page) {
+	p.writeLine(`<div class="scroll"><table><thead><tr><th scope="col">Climber</th>`)
 	for i, rung := range b.Rungs {
-		p.add(`<th scope="col"><span class="quiet">%d</span> %s</th>`, i+1, rung.String())
+		p.writeLine(`<th scope="col"><span class="quiet">%d</span> %s</th>`, i+1, rung.String())
 	}
-	p.add(`</tr></thead><tbody>`)
+	p.writeLine(`</tr></thead><tbody>`)
 	for _, row := range b.Climbers {
-		p.add(`<tr><th scope="row">%s</th>`, row.Label)
+		p.writeLine(`<tr><th scope="row">%s</th>`, row.Label)
 		for _, c := range row.Rungs {
-			c.html(p)
+			c.writeHTML(p)
 		}
-		p.add(`</tr>`)
+		p.writeLine(`</tr>`)
 	}
-	p.add(`</tbody></table></div>`)
+	p.writeLine(`</tbody></table></div>`)
 }
 
-func (c Cell) html(p *page) {
-	if c.empty() {
-		p.add(`<td class="quiet">not reached</td>`)
+func (c Cell) writeHTML(p *page) {
+	if c.isEmpty() {
+		p.writeLine(`<td class="quiet">not reached</td>`)
 		return
 	}
-	p.add(`<td class="%s"><b>%s</b> %s`, string(c.Outcome), c.word(), c.score())
-	if c.rated() > 0 {
-		p.add(`<svg aria-hidden="true"><line class="range" x2="100%%" y1="5" y2="5"/><line x1="%.1f%%" x2="%.1f%%" y1="5" y2="5"/><circle cx="%.1f%%" cy="5" r="4"/></svg>`,
-			100*c.Interval[0], 100*c.Interval[1], 100*float64(c.Passing)/float64(c.rated()))
+	p.writeLine(`<td class="%s"><b>%s</b> %s`, string(c.Outcome), c.outcomeWord(), c.scoreText())
+	if c.ratedRuns() > 0 {
+		p.writeLine(`<svg aria-hidden="true"><line class="range" x2="100%%" y1="5" y2="5"/><line x1="%.1f%%" x2="%.1f%%" y1="5" y2="5"/><circle cx="%.1f%%" cy="5" r="4"/></svg>`,
+			100*c.Interval[0], 100*c.Interval[1], 100*float64(c.Passing)/float64(c.ratedRuns()))
 	}
-	p.add(`<div class="quiet">%s</div></td>`, Words(Time(c.Usage), Cost(c.Usage), strings.Join(c.waiting(), ", ")))
+	p.writeLine(`<div class="quiet">%s</div></td>`, text.Join(" ", Time(c.Usage), Cost(c.Usage), strings.Join(c.waitingWork(), ", ")))
 }

@@ -28,27 +28,28 @@ func (b Board) Text() string {
 	}
 	out.WriteString(Table(rows))
 	for from := 0; from < len(b.Rungs); from += rungsPerBand {
-		out.WriteString("\n" + Table(b.band(labels, from, min(from+rungsPerBand, len(b.Rungs)))))
+		out.WriteString("\n" + Table(b.bandRows(labels, from, min(from+rungsPerBand, len(b.Rungs)))))
 	}
 	out.WriteString("\n" + legend + "\n")
-	for _, note := range b.notes() {
+	for _, note := range b.footnotes() {
 		out.WriteString(text.Line(note, 800) + "\n")
 	}
 	return out.String()
 }
 
-// band leaves out the climbers that have nothing to show on these rungs.
-func (b Board) band(labels []string, from, to int) [][]string {
+// bandRows returns the table of a few rungs, without the climbers that have
+// nothing to show on them.
+func (b Board) bandRows(labels []string, from, to int) [][]string {
 	heading := []string{"RUNG"}
 	for i := from; i < to; i++ {
 		heading = append(heading, fmt.Sprintf("%d %s", i+1, text.Line(b.Rungs[i].String(), 40)))
 	}
 	rows := [][]string{heading}
 	for i, row := range b.Climbers {
-		if cells := row.Rungs[from:to]; slices.ContainsFunc(cells, func(c Cell) bool { return !c.empty() }) {
+		if cells := row.Rungs[from:to]; slices.ContainsFunc(cells, func(c Cell) bool { return !c.isEmpty() }) {
 			line := []string{labels[i]}
 			for _, c := range cells {
-				line = append(line, c.text())
+				line = append(line, c.plainText())
 			}
 			rows = append(rows, line)
 		}
@@ -56,16 +57,11 @@ func (b Board) band(labels []string, from, to int) [][]string {
 	return rows
 }
 
-func (c Cell) text() string {
-	if c.empty() {
+func (c Cell) plainText() string {
+	if c.isEmpty() {
 		return "-"
 	}
-	return Words(append([]string{c.word(), c.score(), Time(c.Usage), Cost(c.Usage)}, c.waiting()...)...)
-}
-
-// Words joins those that are not empty.
-func Words(words ...string) string {
-	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")
+	return text.Join(" ", append([]string{c.outcomeWord(), c.scoreText(), Time(c.Usage), Cost(c.Usage)}, c.waitingWork()...)...)
 }
 
 // Table aligns rows of plain text, each of the same number of columns.

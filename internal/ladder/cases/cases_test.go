@@ -54,7 +54,9 @@ func TestNewNames(t *testing.T) {
 
 func TestTheCacheMissesNoEdit(t *testing.T) {
 	t.Parallel()
-	ctx, shelf, cache := context.Background(), Catalog{Dir: t.TempDir()}, Cache{}
+	ctx := context.Background()
+	shelf := Catalog{Dir: t.TempDir()}
+	cache := Cache{}
 	c, err := shelf.New(ctx, Recipe{Slug: "a", Prompt: "one"})
 	require.NoError(t, err)
 	require.Eventually(t, func() bool { _, added, _ := shelf.Digest(ctx, c.Pin, cache); return added }, time.Minute, 100*time.Millisecond)
@@ -76,7 +78,8 @@ func TestTheCacheMissesNoEdit(t *testing.T) {
 
 func TestTheLatestVersionIsFoundByNumber(t *testing.T) {
 	t.Parallel()
-	ctx, shelf := context.Background(), Catalog{Dir: t.TempDir()}
+	ctx := context.Background()
+	shelf := Catalog{Dir: t.TempDir()}
 	for _, version := range []string{"v1.9.0", "v1.10.0", "v1.2.0"} {
 		_, err := shelf.New(ctx, Recipe{Slug: "a", Version: version})
 		require.NoError(t, err)

@@ -55,7 +55,7 @@ type Case struct {
 	history  *History
 }
 
-func (s Catalog) folder(pin rules.Pin) (string, error) {
+func (s Catalog) caseFolder(pin rules.Pin) (string, error) {
 	for _, name := range []string{pin.Slug, pin.Version} {
 		if name == "" || name[0] == '.' || strings.ContainsFunc(name, func(r rune) bool { return r == '/' || unicode.IsControl(r) }) {
 			return "", fault.New(NoCase, "%q cannot be a case's slug or version, which are the names of folders", name)
@@ -79,7 +79,7 @@ func (s Catalog) rootFolders() []string {
 
 // Load reads a case. With no variant named, it takes base or else the first.
 func (s Catalog) Load(ctx context.Context, pin rules.Pin) (*Case, error) {
-	dir, err := s.folder(pin)
+	dir, err := s.caseFolder(pin)
 	if err != nil {
 		return nil, err
 	}
@@ -93,23 +93,25 @@ func (s Catalog) Load(ctx context.Context, pin rules.Pin) (*Case, error) {
 	}
 	c.spec, err = parseSpec(data)
 	if err != nil {
-		return nil, c.bad(specFile, err)
+		return nil, c.refuseFile(specFile, err)
 	}
-	if err := c.resolve(); err != nil {
+	if err := c.applyVariant(); err != nil {
 		return nil, err
 	}
-	if c.Base = c.spec.Base; c.Base != "" && !state.IsObjectID(c.Base) {
+	c.Base = c.spec.Base
+	if c.Base != "" && !state.IsObjectID(c.Base) {
 		c.Base, err = s.History.Resolve(ctx, c.Base)
 	}
 	return c, err
 }
 
-func (c *Case) bad(file string, err error) error {
+func (c *Case) refuseFile(file string, err error) error {
 	file = filepath.Join(c.Dir, file)
 	return fault.New(BadCase, "%s: %v", file, err).With(fault.Details{File: file})
 }
 
-func (c *Case) resolve() error {
+// applyVariant chooses the variant, and adds its prompt and checks to the case's.
+func (c *Case) applyVariant() error {
 	c.Variants = slices.Sorted(maps.Keys(c.spec.Variants))
 	if c.Variant == "" {
 		c.Variant = c.Variants[max(0, slices.Index(c.Variants, rules.BaseVariant))]
@@ -124,7 +126,7 @@ func (c *Case) resolve() error {
 		err = errors.New("it is missing or empty; write the goal in it")
 	}
 	if err != nil {
-		return c.bad(promptFile, err)
+		return c.refuseFile(promptFile, err)
 	}
 	c.Task = Task{
 		Prompt: strings.TrimSpace(goal + "\n\n" + variant.Prompt), Setup: c.spec.Setup, Workflow: c.spec.Workflow,
@@ -135,7 +137,7 @@ func (c *Case) resolve() error {
 	return nil
 }
 
-// Start is the files that a climber begins with.
+// Start returns the files that a climber begins with.
 func (c *Case) Start(ctx context.Context) files.Tree {
 	if c.Base != "" {
 		return c.history.Tree(ctx, c.Base, nil)
@@ -143,7 +145,7 @@ func (c *Case) Start(ctx context.Context) files.Tree {
 	return files.Folder(filepath.Join(c.Dir, workspaceDir))
 }
 
-// Hidden is the files that go over a result before it is graded.
+// Hidden returns the files that go over a result before it is graded.
 func (c *Case) Hidden() files.Tree { return files.Folder(filepath.Join(c.Dir, hiddenDir)) }
 
 // Solution returns the path of the known solution, and its size, or 0 if there

@@ -25,11 +25,11 @@ func (c *Case) Digest(ctx context.Context) (rules.Digest, error) {
 	}
 	task, err := hashOf(files.Pretty(c.Task), start)
 	if err != nil {
-		return rules.Digest{}, c.bad(workspaceDir, err)
+		return rules.Digest{}, c.refuseFile(workspaceDir, err)
 	}
 	grading, err := hashOf(files.Pretty(c.Grading), c.Hidden())
 	if err != nil {
-		return rules.Digest{}, c.bad(hiddenDir, err)
+		return rules.Digest{}, c.refuseFile(hiddenDir, err)
 	}
 	return rules.Digest{Task: task, Grading: grading}, nil
 }
@@ -43,9 +43,9 @@ func hashOf(settings string, tree files.Tree) (string, error) {
 }
 
 // Cache remembers digests by what stat says about a case's files.
-type Cache map[string]cached
+type Cache map[string]cacheEntry
 
-type cached struct {
+type cacheEntry struct {
 	Stamp string `json:"stamp"`
 	rules.Digest
 }
@@ -53,7 +53,7 @@ type cached struct {
 // Digest is Case.Digest, and reads no file of a case that has not changed. It
 // reports whether it added to the cache.
 func (s Catalog) Digest(ctx context.Context, pin rules.Pin, cache Cache) (rules.Digest, bool, error) {
-	stamp := s.stamp(pin)
+	stamp := s.statStamp(pin)
 	if known := cache[pin.String()]; stamp != "" && known.Stamp == stamp {
 		return known.Digest, false, nil
 	}
@@ -62,11 +62,11 @@ func (s Catalog) Digest(ctx context.Context, pin rules.Pin, cache Cache) (rules.
 		return rules.Digest{}, false, err
 	}
 	digest, err := c.Digest(ctx)
-	// A base such as "main" moves while no file of the case does.
+	// A base such as "main" is not cached, since it moves while no file of the case does.
 	if err != nil || stamp == "" || c.Base != c.spec.Base {
 		return digest, false, err
 	}
-	cache[pin.String()] = cached{stamp, digest}
+	cache[pin.String()] = cacheEntry{stamp, digest}
 	return digest, true, nil
 }
 
@@ -74,13 +74,15 @@ func (s Catalog) Digest(ctx context.Context, pin rules.Pin, cache Cache) (rules.
 // within one tick of the file system's clock would leave the same stamp.
 const Settling = time.Second
 
-// stamp is "" where stat proves nothing.
-func (s Catalog) stamp(pin rules.Pin) string {
-	dir, err := s.folder(pin)
+// statStamp hashes what stat says about a case's files. It returns "" if that could
+// miss an edit: a file has only just changed, or a part of the case is a link.
+func (s Catalog) statStamp(pin rules.Pin) string {
+	dir, err := s.caseFolder(pin)
 	if err != nil {
 		return ""
 	}
-	h, settled := sha256.New(), time.Now().Add(-Settling).UnixNano()
+	h := sha256.New()
+	settled := time.Now().Add(-Settling).UnixNano()
 	err = files.Walk(dir, func(name string, entry fs.DirEntry) error {
 		var st unix.Stat_t
 		if err := unix.Lstat(filepath.Join(dir, name), &st); err != nil {

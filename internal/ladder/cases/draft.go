@@ -29,8 +29,9 @@ type Recipe struct {
 	Hide []string
 }
 
-func (r Recipe) apply(s *Spec) error {
-	s.Setup, s.Load = cmp.Or(r.Setup, s.Setup), cmp.Or(r.Load, s.Load)
+func (r Recipe) applyTo(s *Spec) error {
+	s.Setup = cmp.Or(r.Setup, s.Setup)
+	s.Load = cmp.Or(r.Load, s.Load)
 	if len(r.Checks) > 0 {
 		s.Checks = nil
 	}
@@ -44,7 +45,7 @@ func (r Recipe) apply(s *Spec) error {
 	return nil
 }
 
-func (r Recipe) hides(name string) bool {
+func (r Recipe) isHidden(name string) bool {
 	return IsTest(name) || slices.ContainsFunc(r.Hide, func(pattern string) bool {
 		whole, _ := path.Match(pattern, name)
 		base, _ := path.Match(pattern, path.Base(name))
@@ -55,17 +56,18 @@ func (r Recipe) hides(name string) bool {
 // New starts a case whose files the user will fill in.
 func (s Catalog) New(ctx context.Context, r Recipe) (*Case, error) {
 	var spec Spec
-	if err := r.apply(&spec); err != nil {
+	if err := r.applyTo(&spec); err != nil {
 		return nil, err
 	}
 	prompt := cmp.Or(r.Prompt, "Describe here what the climber must do.")
-	return s.add(ctx, r, files.Of(files.Bytes(specFile, files.Pretty(spec)), files.Bytes(promptFile, prompt+"\n")), workspaceDir, hiddenDir)
+	return s.writeCase(ctx, r, files.Of(files.Bytes(specFile, files.Pretty(spec)), files.Bytes(promptFile, prompt+"\n")), workspaceDir, hiddenDir)
 }
 
-// add makes the case's folder appear whole, and replaces none.
-func (s Catalog) add(ctx context.Context, r Recipe, content files.Tree, folders ...string) (*Case, error) {
+// writeCase writes a draft and renames it, so that the case appears whole. It
+// refuses to replace one.
+func (s Catalog) writeCase(ctx context.Context, r Recipe, content files.Tree, folders ...string) (*Case, error) {
 	pin := rules.Pin{Slug: r.Slug, Version: cmp.Or(r.Version, FirstVersion)}
-	dir, err := s.folder(pin)
+	dir, err := s.caseFolder(pin)
 	if err != nil || strings.ContainsAny(pin.Slug+pin.Version, "@:") {
 		return nil, fault.New(fault.Usage, "%q cannot name a case; a slug or version has no /, @ or :, and no dot at its start", pin.Slug+" "+pin.Version)
 	}
@@ -97,7 +99,7 @@ func (c *Case) Discard() error {
 // files are the tests that it changed, and whose solution is the rest. If this
 // commit's case exists already, that is returned, and is not fresh.
 func (s Catalog) FromCommit(ctx context.Context, commit string, r Recipe) (c *Case, fresh bool, err error) {
-	about, err := s.History.git(ctx, "log", "-1", "--no-show-signature", "--encoding=UTF-8", "--format=%P%n%B", commit, "--")
+	about, err := s.History.runGit(ctx, "log", "-1", "--no-show-signature", "--encoding=UTF-8", "--format=%P%n%B", commit, "--")
 	if err != nil {
 		return nil, false, err
 	}
@@ -110,7 +112,9 @@ func (s Catalog) FromCommit(ctx context.Context, commit string, r Recipe) (c *Ca
 	if r.Slug == "" {
 		slugs = []string{slugOf(message), fmt.Sprintf("%s-%.7s", slugOf(message), commit)}
 	}
-	for _, r.Slug = range slugs {
+	// The first slug that is free wins. If none is, writeCase refuses the last.
+	for _, slug := range slugs {
+		r.Slug = slug
 		old, err := s.Load(ctx, rules.Pin{Slug: r.Slug, Version: cmp.Or(r.Version, FirstVersion)})
 		if err == nil && old.spec.Commit == commit {
 			return old, false, nil
@@ -119,18 +123,18 @@ func (s Catalog) FromCommit(ctx context.Context, commit string, r Recipe) (c *Ca
 		}
 	}
 	r.Prompt = cmp.Or(r.Prompt, withoutTrailers(message))
-	content, err := s.History.split(ctx, Spec{Base: parent, Commit: commit}, r)
+	content, err := s.History.splitCommit(ctx, Spec{Base: parent, Commit: commit}, r)
 	if err != nil {
 		return nil, false, err
 	}
-	c, err = s.add(ctx, r, content)
+	c, err = s.writeCase(ctx, r, content)
 	return c, true, err
 }
 
 func slugOf(message string) string {
 	subject, _, _ := strings.Cut(strings.ToLower(message), "\n")
 	slug := ""
-	for word := range strings.FieldsFuncSeq(subject, func(r rune) bool { return !alphanumeric(r) }) {
+	for word := range strings.FieldsFuncSeq(subject, func(r rune) bool { return !isAlphanumeric(r) }) {
 		if len(slug)+len(word) > 32 {
 			break
 		}
@@ -143,19 +147,24 @@ func withoutTrailers(message string) string {
 	return regexp.MustCompile(`\n(\n\w+(-\w+)+: .*)+$`).ReplaceAllString(strings.TrimSpace(message), "")
 }
 
-// split returns the files of a commit's case.
-func (h *History) split(ctx context.Context, spec Spec, r Recipe) (files.Tree, error) {
+// splitCommit divides a commit into hidden tests and a solution, and returns the
+// files of its case.
+func (h *History) splitCommit(ctx context.Context, spec Spec, r Recipe) (files.Tree, error) {
 	diff := []string{"diff-tree", "-r", "--no-renames", "--ignore-submodules", spec.Base, spec.Commit}
-	changes, err := h.git(ctx, append(diff, "--name-status", "-z")...)
+	changes, err := h.runGit(ctx, append(diff, "--name-status", "-z")...)
 	if err != nil {
 		return nil, err
 	}
-	hidden, changed := map[string]bool{}, map[string]bool{}
+	hidden := map[string]bool{}
+	changed := map[string]bool{}
 	diff = append(diff, "--patch", "--binary", "--")
 	for pair := range slices.Chunk(strings.FieldsFunc(changes, func(r rune) bool { return r == 0 }), 2) {
-		switch status, name := pair[0], pair[1]; {
-		case !h.public(name):
-		case !r.hides(name):
+		status := pair[0]
+		name := pair[1]
+		switch {
+		case !h.isPublic(name):
+			// It is no part of the case at all.
+		case !r.isHidden(name):
 			changed[name] = true
 			continue
 		case status == "D":
@@ -163,7 +172,7 @@ func (h *History) split(ctx context.Context, spec Spec, r Recipe) (files.Tree, e
 		default:
 			hidden[name] = true
 		}
-		diff = append(diff, ":(exclude,literal)"+pair[1])
+		diff = append(diff, ":(exclude,literal)"+name)
 	}
 	switch {
 	case len(changed) == 0:
@@ -173,11 +182,11 @@ func (h *History) split(ctx context.Context, spec Spec, r Recipe) (files.Tree, e
 	case strings.TrimSpace(r.Prompt) == "":
 		return nil, fault.New(BadCommit, "commit %.12s has no message to use as the goal; give one with --prompt TEXT", spec.Commit)
 	}
-	patch, err := h.git(ctx, diff...)
+	patch, err := h.runGit(ctx, diff...)
 	if err != nil {
 		return nil, err
 	}
-	tests, err := h.complete(ctx, &spec, r, hidden)
+	tests, err := h.fillInCommands(ctx, &spec, r, hidden)
 	if err != nil {
 		return nil, err
 	}
@@ -192,9 +201,10 @@ func (h *History) split(ctx context.Context, spec Spec, r Recipe) (files.Tree, e
 	), nil
 }
 
-// complete gives the spec its commands, and returns the text of the hidden files.
-func (h *History) complete(ctx context.Context, spec *Spec, r Recipe, hidden map[string]bool) (map[string]string, error) {
-	root, tests := map[string]string{}, map[string]string{}
+// fillInCommands gives the spec its commands, and returns the text of the hidden files.
+func (h *History) fillInCommands(ctx context.Context, spec *Spec, r Recipe, hidden map[string]bool) (map[string]string, error) {
+	root := map[string]string{}
+	tests := map[string]string{}
 	err := h.Tree(ctx, spec.Commit, func(name string) bool { return hidden[name] || path.Dir(name) == "." })(func(f files.File) error {
 		start, err := io.ReadAll(io.LimitReader(f.Body, rules.MaxDocument))
 		if hidden[f.Name] {
@@ -207,8 +217,9 @@ func (h *History) complete(ctx context.Context, spec *Spec, r Recipe, hidden map
 	if err != nil {
 		return nil, err
 	}
-	if spec.guessTests(root, tests); len(spec.Checks)+len(r.Checks) == 0 {
+	spec.guessTests(root, tests)
+	if len(spec.Checks)+len(r.Checks) == 0 {
 		return nil, fault.New(BadCommit, "it is not clear how the tests of commit %.12s are run; say so with --check COMMAND", spec.Commit)
 	}
-	return tests, r.apply(spec)
+	return tests, r.applyTo(spec)
 }

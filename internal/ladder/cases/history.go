@@ -45,8 +45,9 @@ func NewHistory(dir, store string, env proc.Env) *History {
 	return &History{env: env, open: sync.OnceValues(func() (repository, error) {
 		root, backend, err := vcs.Locate(dir)
 		if err != nil {
-			var second error
-			if root, backend, second = vcs.Locate(store); second != nil {
+			var storeErr error
+			root, backend, storeErr = vcs.Locate(store)
+			if storeErr != nil {
 				return repository{}, err
 			}
 		}
@@ -57,17 +58,17 @@ func NewHistory(dir, store string, env proc.Env) *History {
 		if _, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
 			return r, nil
 		}
-		out, err := proc.Output(context.Background(), proc.Cmd{Argv: jj("git", "root"), Dir: root, Env: env})
+		out, err := proc.Output(context.Background(), proc.Cmd{Argv: jjCommand("git", "root"), Dir: root, Env: env})
 		r.gitDir = strings.TrimSpace(string(out))
 		return r, err
 	})}
 }
 
-func jj(args ...string) []string {
+func jjCommand(args ...string) []string {
 	return append([]string{"jj", "--ignore-working-copy", "--color=never", "--no-pager"}, args...)
 }
 
-func (h *History) command(args ...string) (proc.Cmd, error) {
+func (h *History) gitCommand(args ...string) (proc.Cmd, error) {
 	r, err := h.open()
 	cmd := proc.Cmd{Argv: append([]string{"git"}, args...), Dir: r.root, Env: h.env}
 	if r.gitDir != "" {
@@ -76,8 +77,8 @@ func (h *History) command(args ...string) (proc.Cmd, error) {
 	return cmd, err
 }
 
-func (h *History) git(ctx context.Context, args ...string) (string, error) {
-	cmd, err := h.command(args...)
+func (h *History) runGit(ctx context.Context, args ...string) (string, error) {
+	cmd, err := h.gitCommand(args...)
 	if err != nil {
 		return "", err
 	}
@@ -92,12 +93,12 @@ func (h *History) Commits(ctx context.Context, rev string) ([]string, error) {
 		return nil, err
 	}
 	if r.jj && !state.IsObjectID(rev) {
-		argv := jj("log", "--no-graph", "--reversed", "--revisions="+rev, "-T", `commit_id ++ "\n"`)
+		argv := jjCommand("log", "--no-graph", "--reversed", "--revisions="+rev, "-T", `commit_id ++ "\n"`)
 		if out, err := proc.Output(ctx, proc.Cmd{Argv: argv, Dir: r.root, Env: h.env}); err == nil && len(out) > 0 {
 			return strings.Fields(string(out)), nil
 		}
 	}
-	out, err := h.git(ctx, "rev-list", "--no-walk", "--reverse", "--end-of-options", rev, "--")
+	out, err := h.runGit(ctx, "rev-list", "--no-walk", "--reverse", "--end-of-options", rev, "--")
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -124,30 +125,31 @@ type blob struct {
 	mode     fs.FileMode
 }
 
-func (h *History) public(name string) bool {
+func (h *History) isPublic(name string) bool {
 	r, _ := h.open()
 	return !slices.ContainsFunc(r.private, func(folder string) bool { return strings.HasPrefix(name, folder) })
 }
 
-// blobs leaves out submodules, whose files are in another repository.
-func (h *History) blobs(ctx context.Context, commit string) ([]blob, error) {
-	out, err := h.git(ctx, "ls-tree", "-r", "-z", commit)
+// listBlobs lists a commit's files. It leaves out submodules, whose files are in
+// another repository.
+func (h *History) listBlobs(ctx context.Context, commit string) ([]blob, error) {
+	out, err := h.runGit(ctx, "ls-tree", "-r", "-z", commit)
 	modes := map[string]fs.FileMode{"100755": files.Executable, "120000": files.Link}
 	var blobs []blob
 	for line := range strings.SplitSeq(out, "\x00") {
 		facts, name, _ := strings.Cut(line, "\t")
-		if f := strings.Fields(facts); len(f) == 3 && f[1] == "blob" && h.public(name) {
+		if f := strings.Fields(facts); len(f) == 3 && f[1] == "blob" && h.isPublic(name) {
 			blobs = append(blobs, blob{name, f[2], cmp.Or(modes[f[0]], files.Plain)})
 		}
 	}
 	return blobs, err
 }
 
-// Tree is a commit's files: those that keep accepts, or all if it is nil. git
+// Tree returns a commit's files: those that keep accepts, or all if it is nil. git
 // archive would not do, since export-ignore often leaves out the tests.
 func (h *History) Tree(ctx context.Context, commit string, keep func(name string) bool) files.Tree {
 	return func(visit func(files.File) error) error {
-		blobs, err := h.blobs(ctx, commit)
+		blobs, err := h.listBlobs(ctx, commit)
 		if err != nil {
 			return fmt.Errorf("list commit %s: %w", commit, err)
 		}
@@ -156,10 +158,11 @@ func (h *History) Tree(ctx context.Context, commit string, keep func(name string
 		for _, b := range blobs {
 			ids.WriteString(b.id + "\n")
 		}
-		cmd, _ := h.command("cat-file", "--batch", "--buffer") // It opened for the listing.
+		cmd, _ := h.gitCommand("cat-file", "--batch", "--buffer") // The listing has shown that the repository opens.
 		r, w := io.Pipe()
 		defer r.Close()
-		cmd.Stdin, cmd.Stdout = strings.NewReader(ids.String()), w
+		cmd.Stdin = strings.NewReader(ids.String())
+		cmd.Stdout = w
 		go func() {
 			_, err := proc.Output(ctx, cmd)
 			w.CloseWithError(err)

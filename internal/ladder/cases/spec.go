@@ -32,7 +32,10 @@ const (
 	Full Workflow = "full"
 )
 
-const defaultTimeout, maxTimeout = 45 * time.Minute, 7 * 24 * time.Hour
+const (
+	defaultTimeout = 45 * time.Minute
+	maxTimeout     = 7 * 24 * time.Hour
+)
 
 // Spec is case.json.
 type Spec struct {
@@ -174,7 +177,7 @@ func (s *Spec) normalize() error {
 	return err
 }
 
-func normalizeChecks(checks []Check) (err error) {
+func normalizeChecks(checks []Check) error {
 	for i := range checks {
 		check := &checks[i]
 		if strings.TrimSpace(check.Run) == "" {
@@ -184,9 +187,11 @@ func normalizeChecks(checks []Check) (err error) {
 		if err := checkScript(fmt.Sprintf("check %q", check.Name), check.Run); err != nil {
 			return err
 		}
-		if check.Cap, err = rules.ParseRating(string(cmp.Or(check.Cap, rules.Broken))); err != nil {
+		limit, err := rules.ParseRating(string(cmp.Or(check.Cap, rules.Broken)))
+		if err != nil {
 			return fmt.Errorf("the cap of check %q: %w", check.Name, err)
 		}
+		check.Cap = limit
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 	"apnea/internal/text"
 )
 
-var testPath = sync.OnceValue(func() *regexp.Regexp {
+var testPathPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(^|/)((?i:tests?|testdata|e2e|__tests__|__snapshots__)/` +
 		`|(test[_-][^/]*|[^/]*[._-](tests?|spec)|[^/]*[a-z0-9]Tests?|tests?|conftest)` +
 		`\.(go|py|[cm]?[jt]sx?|rb|rs|java|kt|scala|cs|c|cc|cpp|swift|php|exs|lua|dart|zig|sh|bash)$|[^/]*\.bats$)`)
@@ -19,18 +19,26 @@ var testPath = sync.OnceValue(func() *regexp.Regexp {
 
 // IsTest reports whether a path is a test, or a test's data, by the naming
 // habits of the common languages.
-func IsTest(name string) bool { return testPath().MatchString(name) }
+func IsTest(name string) bool { return testPathPattern().MatchString(name) }
 
 // guessTests sets how a project builds and runs its tests, from the files at
 // its root and the tests of a commit, each by name. It may find no way.
 func (s *Spec) guessTests(root, tests map[string]string) {
-	has := func(name string) bool { _, found := root[name]; return found }
+	has := func(name string) bool {
+		_, found := root[name]
+		return found
+	}
 	var run string
-	switch script, python, shell := npmScript(root["package.json"]), withSuffix(tests, ".py"), withSuffix(tests, ".sh"); {
+	script := npmScript(root["package.json"])
+	python := testsWithExtension(tests, ".py")
+	shell := testsWithExtension(tests, ".sh")
+	switch {
 	case has("go.mod"):
-		s.Load, run = "go build ./...", "go test ./..."
+		s.Load = "go build ./..."
+		run = "go test ./..."
 	case has("Cargo.toml"):
-		s.Load, run = "cargo build", "cargo test"
+		s.Load = "cargo build"
+		run = "cargo test"
 	case script != "":
 		// The script is copied, since a climber could change package.json.
 		run = `PATH="$PWD/node_modules/.bin:$PATH"; ` + script
@@ -56,9 +64,9 @@ func (s *Spec) guessTests(root, tests map[string]string) {
 
 const makeTest = "make test"
 
-func withSuffix(tests map[string]string, suffix string) (names []string) {
+func testsWithExtension(tests map[string]string, extension string) (names []string) {
 	for name := range tests {
-		if path.Ext(name) == suffix && path.Base(name) != "conftest.py" && path.Base(name) != "__init__.py" {
+		if path.Ext(name) == extension && path.Base(name) != "conftest.py" && path.Base(name) != "__init__.py" {
 			names = append(names, name)
 		}
 	}
@@ -74,7 +82,7 @@ func npmScript(manifest string) string {
 	return m.Scripts.Test
 }
 
-var declaration = sync.OnceValue(func() *regexp.Regexp {
+var declarationPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^([+-])\s*(?:(?:export|default|pub|async)\s+)*(?:func|def|class|type|fn|function|struct|enum|interface)\s+(?:\([^)]*\)\s*)?(\w+)`)
 })
 
@@ -83,7 +91,7 @@ var declaration = sync.OnceValue(func() *regexp.Regexp {
 func newNames(patch string, tests map[string]string) (names []string) {
 	used := map[string]bool{}
 	for _, test := range tests {
-		for word := range strings.FieldsFuncSeq(test, func(r rune) bool { return r != '_' && !alphanumeric(r) }) {
+		for word := range strings.FieldsFuncSeq(test, func(r rune) bool { return r != '_' && !isAlphanumeric(r) }) {
 			used[word] = true
 		}
 	}
@@ -91,8 +99,10 @@ func newNames(patch string, tests map[string]string) (names []string) {
 	for line := range strings.Lines(patch) {
 		if name, found := strings.CutPrefix(line, "+++ b/"); found {
 			file = strings.TrimSpace(name)
-		} else if m := declaration().FindStringSubmatch(line); m != nil && used[m[2]] {
-			if used[m[2]] = false; m[1] == "+" {
+		} else if m := declarationPattern().FindStringSubmatch(line); m != nil && used[m[2]] {
+			// A name whose first mention is a removed line is not new.
+			used[m[2]] = false
+			if m[1] == "+" {
 				names = append(names, "- `"+m[2]+"` in "+file)
 			}
 		}
@@ -100,6 +110,6 @@ func newNames(patch string, tests map[string]string) (names []string) {
 	return names
 }
 
-func alphanumeric(r rune) bool {
+func isAlphanumeric(r rune) bool {
 	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
 }

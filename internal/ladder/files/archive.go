@@ -18,7 +18,9 @@ func (t Tree) Pack(w io.Writer) error {
 		header := &tar.Header{Name: f.Name, Mode: int64(f.Mode.Perm()), Size: f.Size, Format: tar.FormatGNU}
 		if f.Mode == Link {
 			target, err := io.ReadAll(f.Body)
-			header.Typeflag, header.Linkname, header.Size = tar.TypeSymlink, string(target), 0
+			header.Typeflag = tar.TypeSymlink
+			header.Linkname = string(target)
+			header.Size = 0
 			return cmp.Or(err, archive.WriteHeader(header))
 		}
 		if err := archive.WriteHeader(header); err != nil {

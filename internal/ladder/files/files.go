@@ -44,8 +44,8 @@ func Bytes(name, content string) File {
 	return File{Name: name, Mode: Plain, Size: int64(len(content)), Body: strings.NewReader(content)}
 }
 
-// Walk lists a folder's files and links in name order, without version control
-// and the Finder's droppings. A missing folder has none.
+// Walk lists a folder's files and links in name order, without .git, .jj and
+// .DS_Store. A missing folder has none.
 func Walk(dir string, visit func(name string, entry fs.DirEntry) error) error {
 	var walk func(folder string) error
 	walk = func(folder string) error {
@@ -54,8 +54,10 @@ func Walk(dir string, visit func(name string, entry fs.DirEntry) error) error {
 			return nil
 		}
 		for i := 0; err == nil && i < len(entries); i++ {
-			switch entry, name := entries[i], path.Join(folder, entries[i].Name()); {
-			case foreign(entry.Name()):
+			entry := entries[i]
+			name := path.Join(folder, entry.Name())
+			switch {
+			case isNeverCopied(entry.Name()):
 			case entry.IsDir():
 				err = walk(name)
 			case entry.Type().IsRegular() || entry.Type() == Link:
@@ -67,7 +69,7 @@ func Walk(dir string, visit func(name string, entry fs.DirEntry) error) error {
 	return walk("")
 }
 
-func foreign(name string) bool {
+func isNeverCopied(name string) bool {
 	return strings.EqualFold(name, ".git") || name == ".jj" || name == ".DS_Store"
 }
 
@@ -137,10 +139,10 @@ func Place(dir *disk.Dir, f File) error {
 	if !fs.ValidPath(strings.ToValidUTF8(f.Name, "?")) || f.Name == "." {
 		return fmt.Errorf("%q is not a path within a folder", f.Name)
 	}
-	if slices.ContainsFunc(strings.Split(f.Name, "/"), foreign) {
+	if slices.ContainsFunc(strings.Split(f.Name, "/"), isNeverCopied) {
 		return nil
 	}
-	if err := makeWay(dir, path.Dir(f.Name)); err != nil {
+	if err := forceFolder(dir, path.Dir(f.Name)); err != nil {
 		return err
 	}
 	if err := dir.RemoveAll(f.Name); err != nil {
@@ -158,11 +160,12 @@ func Place(dir *disk.Dir, f File) error {
 	return cmp.Or(err, out.Close())
 }
 
-func makeWay(dir *disk.Dir, folder string) error {
+// forceFolder makes a folder and its parents, in place of any file or link there.
+func forceFolder(dir *disk.Dir, folder string) error {
 	if folder == "." {
 		return nil
 	}
-	if err := makeWay(dir, path.Dir(folder)); err != nil {
+	if err := forceFolder(dir, path.Dir(folder)); err != nil {
 		return err
 	}
 	if info, err := dir.Lstat(folder); err == nil && info.IsDir() {

@@ -64,7 +64,7 @@ func Find(ctx context.Context, dir, named string, env proc.Env) (Place, error) {
 	if named != "" && named != c.visible {
 		return Place{Dir: named}, nil
 	}
-	place := c.place()
+	place := c.currentPlace()
 	switch {
 	case isLink(filepath.Dir(c.visible)), isLink(c.visible) && !c.isOwnLink(c.visible):
 		// The user keeps the store somewhere else.
@@ -98,16 +98,16 @@ func newCheckout(root string, backend state.Backend) checkout {
 	return checkout{visible: filepath.Join(root, state.Folder, storeName), shared: shared, separate: shared + "-" + name}
 }
 
-// store returns the folder of the store that the checkout uses.
-func (c checkout) store() string {
+// storeFolder returns the folder of the store that the checkout uses.
+func (c checkout) storeFolder() string {
 	if isFolder(c.separate) {
 		return c.separate
 	}
 	return c.shared
 }
 
-func (c checkout) place() Place {
-	place := Place{Dir: c.store(), link: c.visible}
+func (c checkout) currentPlace() Place {
+	place := Place{Dir: c.storeFolder(), link: c.visible}
 	if place.Dir != c.shared {
 		place.Warning = fmt.Sprintf("this checkout keeps a ladder store of its own in %s, because a ladder, group or case in it differs from one of the same name in the repository's; "+
 			"reach that one with --store %s", c.separate, text.Command(c.shared))

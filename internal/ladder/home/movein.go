@@ -61,7 +61,7 @@ func (c checkout) moveIn(ctx context.Context, tracked trackedNames) (Place, erro
 			return inPlace, err
 		}
 	}
-	place := c.place()
+	place := c.currentPlace()
 	if len(tracked) == 0 {
 		return place, nil
 	}
@@ -197,7 +197,7 @@ func (old oldStore) makeLinkAbsolute(name string) error {
 
 // destinations lists the stores to try, in order.
 func (old oldStore) destinations() []string {
-	stores := []string{old.checkout.store(), old.checkout.separate}
+	stores := []string{old.checkout.storeFolder(), old.checkout.separate}
 	intent, _ := old.Read(intentFile) // There is none unless a move was cut short.
 	if string(intent) == filepath.Base(old.checkout.separate) {
 		return stores[1:]
@@ -257,7 +257,7 @@ func (old oldStore) renameWhole(destination string) error {
 func (old oldStore) removeRemains() error {
 	for _, name := range slices.Concat(storeEntries(), disposableEntries()) {
 		remains := slices.Contains(disposableEntries(), name) || old.checkout.isOwnLink(old.Path(name))
-		stillOfUse := len(old.tracked) > 0 && (name == ignoreFile || isLink(old.Path(name)) && leadsInto(old.Path(name), old.checkout.store()))
+		stillOfUse := len(old.tracked) > 0 && (name == ignoreFile || isLink(old.Path(name)) && leadsInto(old.Path(name), old.checkout.storeFolder()))
 		if remains && !stillOfUse && !old.tracked.has(name) {
 			if err := old.RemoveAll(name); err != nil {
 				return err

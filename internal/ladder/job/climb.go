@@ -29,32 +29,33 @@ type attempt struct {
 	code int
 }
 
-func (b *bench) climb(ctx context.Context, profile harness.Profile) (Result, error) {
-	dir := b.path(workspace)
-	if err := b.prepare(ctx, dir, io.Discard, b.keepBase); err != nil {
+func (j *activeJob) climbAndGrade(ctx context.Context, profile harness.Profile) (Result, error) {
+	dir := j.pathOf(workFolder)
+	if err := j.prepareCopy(ctx, dir, io.Discard, j.copyBaseRepository); err != nil {
 		return Result{}, err
 	}
-	before, err := b.snapshot(ctx)
+	before, err := j.snapshotWorkspace(ctx)
 	if err != nil {
 		return Result{}, err
 	}
-	a, err := b.attempt(ctx, profile, dir)
+	a, err := j.runClimber(ctx, profile, dir)
 	if err != nil {
 		return Result{Usage: a.Usage}, err
 	}
-	changed, err := b.savePatch(ctx, before)
+	changed, err := j.savePatch(ctx, before)
 	err = cmp.Or(err, files.Destroy(dir))
-	result, graded := a.judge(changed, b.Task.Timeout)
+	result, graded := a.classifyEnding(changed, j.Task.Timeout)
 	if err == nil && graded {
-		result, err = b.grade(ctx)
+		result, err = j.gradePatch(ctx)
 	}
-	result.Usage, result.Denied = a.Usage, a.Denied
+	result.Usage = a.Usage
+	result.Denied = a.Denied
 	return result, err
 }
 
-// judge tells the model's doing from everything else. It returns the result of
-// an attempt that is not to be graded.
-func (a attempt) judge(changed bool, limit time.Duration) (_ Result, graded bool) {
+// classifyEnding decides whether an attempt is graded. If not, it returns the
+// result: a timeout counts against the model, and a setback does not.
+func (a attempt) classifyEnding(changed bool, limit time.Duration) (_ Result, graded bool) {
 	words := text.Line(a.LastWords, 300)
 	signal := syscall.Signal(a.code - 128)
 	switch {
@@ -78,20 +79,20 @@ func (a attempt) judge(changed bool, limit time.Duration) (_ Result, graded bool
 // minSetup keeps a case's short timeout from cutting off its downloads.
 const minSetup = 15 * time.Minute
 
-// prepare makes a repository of the starting files, calls made, and runs the
-// case's setup.
-func (b *bench) prepare(ctx context.Context, dir string, log io.Writer, made func() error) error {
-	if err := b.part(startFolder).CopyTo(dir); err != nil {
+// prepareCopy makes a repository of the starting files, calls beforeSetup, and
+// runs the case's setup.
+func (j *activeJob) prepareCopy(ctx context.Context, dir string, log io.Writer, beforeSetup func() error) error {
+	if err := j.archiveFolder(startFolder).CopyTo(dir); err != nil {
 		return fmt.Errorf("unpack the starting files: %w", err)
 	}
 	if err := scratch.Init(dir, "Start"); err != nil {
 		return err
 	}
-	if err := made(); err != nil {
+	if err := beforeSetup(); err != nil {
 		return err
 	}
-	if b.Task.Setup != "" {
-		outcome, err := b.script(ctx, dir, "setup", b.Task.Setup, max(b.Task.Timeout, minSetup), log)
+	if j.Task.Setup != "" {
+		outcome, err := j.runScript(ctx, dir, "setup", j.Task.Setup, max(j.Task.Timeout, minSetup), log)
 		if err != nil {
 			return err
 		}
@@ -99,28 +100,28 @@ func (b *bench) prepare(ctx context.Context, dir string, log io.Writer, made fun
 			return errors.New("the case's setup failed: " + text.Line(outcome.Outputs[0], 600))
 		}
 	}
-	return b.findTools(ctx, dir)
+	return j.checkTools(ctx, dir)
 }
 
-func (b *bench) script(ctx context.Context, dir, title, source string, limit time.Duration, log io.Writer) (verify.Outcome, error) {
+func (j *activeJob) runScript(ctx context.Context, dir, title, source string, limit time.Duration, log io.Writer) (verify.Outcome, error) {
 	if _, err := fmt.Fprintf(log, "##### %s\n", title); err != nil {
 		return verify.Outcome{}, err
 	}
-	return verify.Run(ctx, verify.Job{Blocks: []string{source}, Dir: dir, Env: b.Env, Timeout: limit, Log: log})
+	return verify.Run(ctx, verify.Job{Blocks: []string{source}, Dir: dir, Env: j.Env, Timeout: limit, Log: log})
 }
 
-// findTools refuses a machine that lacks the program with which load or a
+// checkTools refuses a machine that lacks the program with which load or a
 // check begins: there, every climber would fail.
-func (b *bench) findTools(ctx context.Context, dir string) error {
-	scripts := []string{b.Grading.Load}
-	for _, check := range b.Grading.Checks {
+func (j *activeJob) checkTools(ctx context.Context, dir string) error {
+	scripts := []string{j.Grading.Load}
+	for _, check := range j.Grading.Checks {
 		scripts = append(scripts, check.Run)
 	}
 	var unknown []string
 	for _, source := range scripts {
 		words := append(strings.Fields(source), "", "")
 		if name := words[0]; name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789._-") == "" && !strings.HasPrefix(words[1], "(") {
-			if _, err := b.Env.Find(dir, name); err != nil {
+			if _, err := j.Env.Find(dir, name); err != nil {
 				unknown = append(unknown, name)
 			}
 		}
@@ -129,16 +130,16 @@ func (b *bench) findTools(ctx context.Context, dir string) error {
 		return nil
 	}
 	const missing = `for name; do type -- "$name" >/dev/null || echo "$name"; done`
-	out, err := proc.Output(ctx, proc.Cmd{Argv: append([]string{"bash", "-c", missing, "bash"}, unknown...), Dir: dir, Env: b.Env})
+	out, err := proc.Output(ctx, proc.Cmd{Argv: append([]string{"bash", "-c", missing, "bash"}, unknown...), Dir: dir, Env: j.Env})
 	if names := strings.Fields(string(out)); len(names) > 0 {
 		return fmt.Errorf("the case cannot be graded: %w", &proc.MissingError{Program: names[0]})
 	}
 	return err
 }
 
-// output writes one of the result's files.
-func (b *bench) output(name string, write func(io.Writer) error) error {
-	f, err := os.Create(b.path(outputs, name))
+// writeOutput writes one of the result's files.
+func (j *activeJob) writeOutput(name string, write func(io.Writer) error) error {
+	f, err := os.Create(j.pathOf(outputFolder, name))
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ import (
 	"apnea/internal/state"
 )
 
-const format = 1
+const currentFormat = 1
 
 // The files of an order and of a result.
 const (
@@ -58,24 +58,25 @@ type Order struct {
 	Grading cases.Grading `json:"grading,omitzero"`
 }
 
-func (o Order) file() files.Tree {
-	o.Format = format
+func (o Order) orderTree() files.Tree {
+	o.Format = currentFormat
 	return files.Of(files.Bytes(orderFile, files.Pretty(o)))
 }
 
-func (o Order) on(ctx context.Context, c *cases.Case) files.Tree {
-	o.Task, o.Grading = c.Task, c.Grading
-	return files.Join(o.file(), c.Hidden().Under(hiddenFolder), c.Start(ctx).Under(startFolder))
+func (o Order) withCase(ctx context.Context, c *cases.Case) files.Tree {
+	o.Task = c.Task
+	o.Grading = c.Grading
+	return files.Join(o.orderTree(), c.Hidden().Under(hiddenFolder), c.Start(ctx).Under(startFolder))
 }
 
 // ToClimb is the job of one run. It does not hold the case's solution.
 func ToClimb(ctx context.Context, c *cases.Case, climber rules.Climber) files.Tree {
-	return Order{Kind: Climb, Climber: climber}.on(ctx, c)
+	return Order{Kind: Climb, Climber: climber}.withCase(ctx, c)
 }
 
 // ToGrade is the job of grading a patch file, or the bare base for "".
 func ToGrade(ctx context.Context, c *cases.Case, patch string) files.Tree {
-	return files.Join(Order{Kind: Grade}.on(ctx, c), func(visit func(files.File) error) error {
+	return files.Join(Order{Kind: Grade}.withCase(ctx, c), func(visit func(files.File) error) error {
 		if patch == "" {
 			return nil
 		}
@@ -87,7 +88,9 @@ func ToGrade(ctx context.Context, c *cases.Case, patch string) files.Tree {
 }
 
 // ToProbe is the job of looking up a harness.
-func ToProbe(climber rules.Climber) files.Tree { return Order{Kind: Probe, Climber: climber}.file() }
+func ToProbe(climber rules.Climber) files.Tree {
+	return Order{Kind: Probe, Climber: climber}.orderTree()
+}
 
 // Result is how a job ended. Unless it has a Setback, it is a run.
 type Result struct {
@@ -124,8 +127,8 @@ func Receive(archive io.Reader, dir string) (Result, error) {
 		}
 		return files.Place(to, f)
 	})
-	if err == nil && result.Format != format {
-		err = fmt.Errorf("the result has format %d, not %d; put the same apnea on both machines", result.Format, format)
+	if err == nil && result.Format != currentFormat {
+		err = fmt.Errorf("the result has format %d, not %d; put the same apnea on both machines", result.Format, currentFormat)
 	}
 	if err == nil && result.Rating != "" {
 		result.Rating, err = rules.ParseRating(string(result.Rating))
@@ -152,8 +155,8 @@ func Save(tree files.Tree, archive string) error {
 	return cmp.Or(tree.Pack(f), f.Close())
 }
 
-func (r Result) with(outputs string) files.Tree {
-	r.Format = format
+func (r Result) withOutputs(outputs string) files.Tree {
+	r.Format = currentFormat
 	r.Host, _ = os.Hostname()
 	return files.Join(files.Of(files.Bytes(resultFile, files.Pretty(r))), files.Folder(outputs))
 }

@@ -15,39 +15,40 @@ import (
 	"apnea/internal/state"
 )
 
-// git runs with none of the machine's settings, so that a patch is the same
+// runGit runs with none of the machine's settings, so that a patch is the same
 // bytes wherever it is made or applied.
-func (b *bench) git(ctx context.Context, gitDir, workTree string, stdout io.Writer, args ...string) (string, error) {
+func (j *activeJob) runGit(ctx context.Context, gitDir, workTree string, stdout io.Writer, args ...string) (string, error) {
 	argv := []string{"git", "--git-dir=" + gitDir, "--work-tree=" + workTree, "-c", "core.excludesFile=" + os.DevNull}
 	out, err := proc.Output(ctx, proc.Cmd{
 		Argv: append(argv, args...), Dir: workTree, Stdout: stdout, Group: proc.Tethered,
-		Env: proc.Env{"PATH=" + b.Env.Get("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull},
+		Env: proc.Env{"PATH=" + j.Env.Get("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull},
 	})
 	return string(out), err
 }
 
-// verbatim keeps .gitattributes from converting any file.
-func verbatim(gitDir string) error {
+// disableConversions keeps .gitattributes from converting any file.
+func disableConversions(gitDir string) error {
 	return files.Of(files.Bytes("info/attributes", "* -text -ident -working-tree-encoding !eol !diff\n")).CopyTo(gitDir)
 }
 
-// keepBase copies the new repository, so that the climber may commit, reset or
-// delete its own.
-func (b *bench) keepBase() error {
-	return cmp.Or(files.Folder(b.path(workspace, ".git")).CopyTo(b.path(snapshots)), verbatim(b.path(snapshots)))
+// copyBaseRepository copies the new repository, so that the climber may commit,
+// reset or delete its own.
+func (j *activeJob) copyBaseRepository() error {
+	return cmp.Or(files.Folder(j.pathOf(workFolder, ".git")).CopyTo(j.pathOf(snapshotFolder)), disableConversions(j.pathOf(snapshotFolder)))
 }
 
-// snapshot returns the id of a tree of the workspace's files that are tracked
-// or not ignored.
-func (b *bench) snapshot(ctx context.Context) (string, error) {
-	dir := b.path(workspace)
-	restore, err := hideRepositories(dir, b.path(snapshots))
+// snapshotWorkspace returns the id of a tree of the workspace's files that are
+// tracked or not ignored.
+func (j *activeJob) snapshotWorkspace(ctx context.Context) (string, error) {
+	dir := j.pathOf(workFolder)
+	restore, err := hideRepositories(dir, j.pathOf(snapshotFolder))
 	if err == nil {
-		_, err = b.git(ctx, b.path(snapshots), dir, nil, "add", "--all")
+		_, err = j.runGit(ctx, j.pathOf(snapshotFolder), dir, nil, "add", "--all")
 	}
 	var tree string
-	if err = cmp.Or(err, restore()); err == nil {
-		tree, err = b.git(ctx, b.path(snapshots), dir, nil, "write-tree")
+	err = cmp.Or(err, restore())
+	if err == nil {
+		tree, err = j.runGit(ctx, j.pathOf(snapshotFolder), dir, nil, "write-tree")
 	}
 	if err != nil {
 		return "", fmt.Errorf("record the workspace: %w", err)
@@ -82,16 +83,16 @@ func hideRepositories(dir, aside string) (restore func() error, err error) {
 
 // savePatch writes what the climber changed since the snapshot, and reports
 // whether that is anything.
-func (b *bench) savePatch(ctx context.Context, before string) (changed bool, err error) {
-	if err := cmp.Or(files.Destroy(b.path(workspace, state.Folder)), os.MkdirAll(b.path(workspace), 0o777)); err != nil {
+func (j *activeJob) savePatch(ctx context.Context, before string) (changed bool, err error) {
+	if err := cmp.Or(files.Destroy(j.pathOf(workFolder, state.Folder)), os.MkdirAll(j.pathOf(workFolder), 0o777)); err != nil {
 		return false, err
 	}
-	after, err := b.snapshot(ctx)
+	after, err := j.snapshotWorkspace(ctx)
 	if err != nil {
 		return false, err
 	}
-	return after != before, b.output(PatchFile, func(w io.Writer) error {
-		_, err := b.git(ctx, b.path(snapshots), b.path(workspace), w, "diff-tree", "-r", "--patch", "--binary", "--no-renames", before, after)
+	return after != before, j.writeOutput(PatchFile, func(w io.Writer) error {
+		_, err := j.runGit(ctx, j.pathOf(snapshotFolder), j.pathOf(workFolder), w, "diff-tree", "-r", "--patch", "--binary", "--no-renames", before, after)
 		return err
 	})
 }

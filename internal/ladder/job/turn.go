@@ -22,25 +22,25 @@ import (
 	"apnea/internal/store"
 )
 
-// attempt has the engine put the climber to work in dir, as `apnea run` would.
-func (b *bench) attempt(ctx context.Context, profile harness.Profile, dir string) (a attempt, err error) {
-	host := engine.Host{Dir: dir, Env: b.Env, Self: b.Self, Profiles: map[string]harness.Profile{profile.Name: profile}}
-	if b.Task.Workflow == cases.Full {
-		a, err = b.loop(ctx, host, profile.Name)
+// runClimber has the engine put the climber to work in dir, as `apnea run` would.
+func (j *activeJob) runClimber(ctx context.Context, profile harness.Profile, dir string) (a attempt, err error) {
+	host := engine.Host{Dir: dir, Env: j.Env, Self: j.Self, Profiles: map[string]harness.Profile{profile.Name: profile}}
+	if j.Task.Workflow == cases.Full {
+		a, err = j.runFullWorkflow(ctx, host, profile.Name)
 	} else {
-		a, err = b.solo(ctx, host, profile.Name)
+		a, err = j.runOneTurn(ctx, host, profile.Name)
 	}
-	return a, errors.Join(err, b.output(AgentLog, func(w io.Writer) error { return transcript(w, filepath.Join(dir, state.Folder)) }))
+	return a, errors.Join(err, j.writeOutput(AgentLog, func(w io.Writer) error { return writeTranscript(w, filepath.Join(dir, state.Folder)) }))
 }
 
-func (b *bench) solo(ctx context.Context, host engine.Host, agent string) (attempt, error) {
+func (j *activeJob) runOneTurn(ctx context.Context, host engine.Host, agent string) (attempt, error) {
 	e := engine.New(host)
 	defer e.Close()
 	if err := e.Mute(); err != nil {
 		return attempt{}, err
 	}
 	began := time.Now()
-	turn, err := e.Solo(ctx, engine.SoloRequest{Goal: b.Task.Prompt, Agent: agent, Timeout: b.Task.Timeout})
+	turn, err := e.Solo(ctx, engine.SoloRequest{Goal: j.Task.Prompt, Agent: agent, Timeout: j.Task.Timeout})
 	a := attempt{Report: turn.Report, finished: turn.Finished, timedOut: turn.TimedOut, code: turn.Code}
 	if _, lost := os.Stat(filepath.Join(host.Dir, store.StateFile)); lost != nil && turn.Activity != "" {
 		// `git clean -x` takes the record of how the agent ended; its work still counts.
@@ -53,18 +53,21 @@ func (b *bench) solo(ctx context.Context, host engine.Host, agent string) (attem
 	return a, err
 }
 
-// loop runs the whole workflow. Waiting out a rate limit uses none of its time.
-func (b *bench) loop(ctx context.Context, host engine.Host, agent string) (a attempt, err error) {
+// runFullWorkflow runs the whole workflow. Waiting out a rate limit uses none of its time.
+func (j *activeJob) runFullWorkflow(ctx context.Context, host engine.Host, agent string) (a attempt, err error) {
 	limited, cancel := context.WithCancel(ctx)
 	defer cancel()
-	deadline, timer := time.Now().Add(b.Task.Timeout), time.AfterFunc(b.Task.Timeout, cancel)
+	deadline := time.Now().Add(j.Task.Timeout)
+	timer := time.AfterFunc(j.Task.Timeout, cancel)
 	defer timer.Stop()
 	var last state.Ending
 	host.OnEvent = func(r *state.Run, event state.Event) {
-		if a.Usage = r.Facts.Spent; event.Type != state.EventEnded || r.Facts.Attempt.Ended == nil {
+		a.Usage = r.Facts.Spent
+		if event.Type != state.EventEnded || r.Facts.Attempt.Ended == nil {
 			return
 		}
-		if last = *r.Facts.Attempt.Ended; last.Why == state.RateLimited {
+		last = *r.Facts.Attempt.Ended
+		if last.Why == state.RateLimited {
 			deadline = deadline.Add(max(0, time.Until(time.UnixMilli(last.RetryAt))))
 			timer.Reset(time.Until(deadline))
 		}
@@ -75,7 +78,7 @@ func (b *bench) loop(ctx context.Context, host engine.Host, agent string) (a att
 		return a, err
 	}
 	_, err = e.Run(limited, engine.RunRequest{StartRequest: engine.StartRequest{
-		Goal: b.Task.Prompt, Slug: "work", AllowDirty: true, Choices: engine.Choices{Agent: agent, Mode: state.Headless},
+		Goal: j.Task.Prompt, Slug: "work", AllowDirty: true, Choices: engine.Choices{Agent: agent, Mode: state.Headless},
 	}})
 	switch stop, _ := errors.AsType[*fault.Error](err); {
 	case err == nil:
@@ -85,14 +88,15 @@ func (b *bench) loop(ctx context.Context, host engine.Host, agent string) (a att
 	case stop == nil || !stop.NeedsPerson, stop.Code == state.AgentAuth:
 		return a, err
 	case stop.Code == state.AgentFailed && (last.Why == state.Gone || last.Why == state.Missing || last.Why == ""):
-		a.code, a.LastWords = 1, stop.Message+" "+stop.Evidence
+		a.code = 1
+		a.LastWords = stop.Message + " " + stop.Evidence
 	}
 	// Any other stop, such as the round cap, is as far as this climber gets alone.
 	return a, nil
 }
 
-// transcript writes the agents' output and artifacts, within a bounded size.
-func transcript(w io.Writer, folder string) error {
+// writeTranscript writes the agents' output and artifacts, within a bounded size.
+func writeTranscript(w io.Writer, folder string) error {
 	clip := &proc.Clip{Head: 1 << 20, Tail: 3 << 20}
 	_ = files.Walk(folder, func(name string, entry fs.DirEntry) error { // What cannot be read is only missing from the log.
 		if ext := path.Ext(name); !entry.Type().IsRegular() || ext != ".log" && ext != ".md" {

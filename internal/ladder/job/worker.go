@@ -38,7 +38,10 @@ func Profile(cfg *config.Config, c rules.Climber) (harness.Profile, error) {
 	if err != nil {
 		return p, err
 	}
-	p.Name, p.Model, p.Provider, p.Fallback = c.String(), cmp.Or(c.Model, p.Model), cmp.Or(c.Provider, p.Provider), ""
+	p.Name = c.String()
+	p.Model = cmp.Or(c.Model, p.Model)
+	p.Provider = cmp.Or(c.Provider, p.Provider)
+	p.Fallback = ""
 	_, err = p.Command(harness.Seat{Role: state.Coder})
 	return p, err
 }
@@ -49,40 +52,40 @@ func Detach(env proc.Env) proc.Env {
 		"GIT_ALTERNATE_OBJECT_DIRECTORIES", "SLURM_SUBMIT_DIR")
 }
 
-// Exec reads a job, does it, and writes its result. Whatever goes wrong in the
-// doing is part of the result; an error means that there is none.
+// Exec reads a job, does it, and writes its result. What goes wrong during
+// the job is part of the result. An error means that no result was written.
 func (w Worker) Exec(ctx context.Context, in io.Reader, out io.Writer) error {
 	w.Env = Detach(w.Env)
-	y, err := w.openYard()
+	tempDir, err := w.openTempDir()
 	if err != nil {
 		return err
 	}
-	defer y.close()
-	b := &bench{Worker: w, dir: y.dir}
-	if err := b.take(in); err != nil {
+	defer tempDir.close()
+	j := &activeJob{Worker: w, dir: tempDir.dir}
+	if err := j.readOrder(in); err != nil {
 		return err
 	}
-	defer b.spool.Close()
-	result, err := b.do(ctx)
+	defer j.spool.Close()
+	result, err := j.carryOut(ctx)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	if err != nil {
 		result.Setback = err.Error()
 	}
-	return result.with(b.path(outputs)).Pack(out)
+	return result.withOutputs(j.pathOf(outputFolder)).Pack(out)
 }
 
-// The folders of a bench.
+// These are the folders in a job's temporary folder.
 const (
-	outputs   = "out"
-	workspace = "work"
-	snapshots = "snapshots"
-	graded    = "graded"
+	outputFolder   = "out"
+	workFolder     = "work"
+	snapshotFolder = "snapshots"
+	gradingFolder  = "graded"
 )
 
-// bench is one job in progress.
-type bench struct {
+// activeJob is one job in progress.
+type activeJob struct {
 	Worker
 	Order
 	dir string
@@ -91,26 +94,30 @@ type bench struct {
 	spool *os.File
 }
 
-func (b *bench) path(elem ...string) string { return filepath.Join(b.dir, filepath.Join(elem...)) }
+func (j *activeJob) pathOf(elem ...string) string {
+	return filepath.Join(j.dir, filepath.Join(elem...))
+}
 
-func (b *bench) take(in io.Reader) (err error) {
-	if b.spool, err = os.CreateTemp(b.dir, ""); err != nil {
+// readOrder copies the job's archive into the spool, and decodes its order.
+func (j *activeJob) readOrder(in io.Reader) (err error) {
+	j.spool, err = os.CreateTemp(j.dir, "")
+	if err != nil {
 		return err
 	}
-	if err := cmp.Or(os.Remove(b.spool.Name()), os.Mkdir(b.path(outputs), 0o777)); err != nil {
+	if err := cmp.Or(os.Remove(j.spool.Name()), os.Mkdir(j.pathOf(outputFolder), 0o777)); err != nil {
 		return err
 	}
-	err = files.Archive(io.TeeReader(in, b.spool))(func(f files.File) error {
+	err = files.Archive(io.TeeReader(in, j.spool))(func(f files.File) error {
 		if f.Name != orderFile {
 			return nil
 		}
-		return json.NewDecoder(f.Body).Decode(&b.Order)
+		return json.NewDecoder(f.Body).Decode(&j.Order)
 	})
 	if _, local := errors.AsType[*fs.PathError](err); local {
 		return err
 	}
-	if err == nil && b.Format != format {
-		err = fmt.Errorf("its format is %d, not %d", b.Format, format)
+	if err == nil && j.Format != currentFormat {
+		err = fmt.Errorf("its format is %d, not %d", j.Format, currentFormat)
 	}
 	if err != nil {
 		return fault.New(BadJob, "standard input is not a job that this apnea can do (%v); jobs come from `apnea ladder run`", err)
@@ -118,47 +125,48 @@ func (b *bench) take(in io.Reader) (err error) {
 	return nil
 }
 
-func (b *bench) archive() files.Tree {
+func (j *activeJob) spooledArchive() files.Tree {
 	return func(visit func(files.File) error) error {
-		return files.Archive(io.NewSectionReader(b.spool, 0, 1<<62))(visit)
+		return files.Archive(io.NewSectionReader(j.spool, 0, 1<<62))(visit)
 	}
 }
 
-// part is one folder of the archive.
-func (b *bench) part(folder string) files.Tree {
+// archiveFolder returns one folder of the archive.
+func (j *activeJob) archiveFolder(folder string) files.Tree {
 	return func(visit func(files.File) error) error {
-		return b.archive()(func(f files.File) error {
-			var inside bool
-			if f.Name, inside = strings.CutPrefix(f.Name, folder+"/"); !inside {
+		return j.spooledArchive()(func(f files.File) error {
+			name, inside := strings.CutPrefix(f.Name, folder+"/")
+			if !inside {
 				return nil
 			}
+			f.Name = name
 			return visit(f)
 		})
 	}
 }
 
-func (b *bench) do(ctx context.Context) (Result, error) {
-	if b.Kind == Grade {
+func (j *activeJob) carryOut(ctx context.Context) (Result, error) {
+	if j.Kind == Grade {
 		patch := files.Tree(func(visit func(files.File) error) error {
-			return b.archive()(func(f files.File) error {
+			return j.spooledArchive()(func(f files.File) error {
 				if f.Name != PatchFile {
 					return nil
 				}
 				return visit(f)
 			})
 		})
-		if err := patch.CopyTo(b.path(outputs)); err != nil {
+		if err := patch.CopyTo(j.pathOf(outputFolder)); err != nil {
 			return Result{}, err
 		}
-		return b.grade(ctx)
+		return j.gradePatch(ctx)
 	}
-	cfg, err := config.Load(b.Env, "", nil)
+	cfg, err := config.Load(j.Env, "", nil)
 	if err != nil {
 		return Result{}, err
 	}
-	profile, err := Profile(cfg, b.Climber)
-	if err != nil || b.Kind == Probe {
+	profile, err := Profile(cfg, j.Climber)
+	if err != nil || j.Kind == Probe {
 		return Result{}, err
 	}
-	return b.climb(ctx, profile)
+	return j.climbAndGrade(ctx, profile)
 }

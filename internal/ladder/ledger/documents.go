@@ -24,12 +24,12 @@ const NoLadder fault.Code = "no_ladder"
 func ParseLadder(file string, data []byte) (*rules.Ladder, []string, error) {
 	doc, warnings, err := rules.Parse(data)
 	if err != nil {
-		return nil, nil, badDocument(file, err)
+		return nil, nil, refuseDocument(file, err)
 	}
 	return doc, warnings, nil
 }
 
-func badDocument(file string, err error) error {
+func refuseDocument(file string, err error) error {
 	return fault.New(rules.BadLadder, "%s: %v", file, err).With(fault.Details{File: file, Key: fault.From(err).Key})
 }
 
@@ -48,7 +48,7 @@ func (l *Ledger) readLadder(name string) (*rules.Ladder, error) {
 		return nil, err
 	}
 	doc, _, err := ParseLadder(dir.Path(name), data)
-	if err == nil && fileOf(LaddersFolder, doc.ID) != name {
+	if err == nil && documentName(LaddersFolder, doc.ID) != name {
 		return nil, fault.New(rules.BadLadder, "%s holds the ladder %q; move it out of the store and import it", dir.Path(name), doc.ID)
 	}
 	return doc, err
@@ -88,7 +88,7 @@ func (l *Ledger) Ladders() (docs []*rules.Ladder, problems []string) {
 
 // LadderByID returns nil if no ladder has exactly this id.
 func (l *Ledger) LadderByID(id string) (*rules.Ladder, error) {
-	doc, err := l.readLadder(fileOf(LaddersFolder, id))
+	doc, err := l.readLadder(documentName(LaddersFolder, id))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -125,7 +125,7 @@ func (l *Ledger) SaveLadder(doc *rules.Ladder) ([]string, error) {
 		return nil, err
 	}
 	doc.UpdatedAt = time.Now().UTC().Format(time.RFC3339)
-	return warnings, l.writeDocument(fileOf(LaddersFolder, doc.ID), files.Pretty(doc))
+	return warnings, l.writeDocument(documentName(LaddersFolder, doc.ID), files.Pretty(doc))
 }
 
 func (l *Ledger) writeDocument(name, content string) error {
@@ -137,11 +137,11 @@ func (l *Ledger) writeDocument(name, content string) error {
 
 // DeleteLadder sets a ladder and its progress aside.
 func (l *Ledger) DeleteLadder(id string) (backup string, err error) {
-	backup, err = l.setDocumentAside(fileOf(LaddersFolder, id))
+	backup, err = l.setDocumentAside(documentName(LaddersFolder, id))
 	if err != nil {
 		return "", err
 	}
-	_, err = l.SetAside(fileOf(ProgressFolder, id))
+	_, err = l.SetAside(documentName(ProgressFolder, id))
 	return backup, err
 }
 
@@ -149,7 +149,7 @@ func (l *Ledger) DeleteLadder(id string) (backup string, err error) {
 func (l *Ledger) Groups(ids []string) (map[string]rules.Group, error) {
 	groups := map[string]rules.Group{}
 	for _, id := range ids {
-		if group, err := l.readGroup(fileOf(GroupsFolder, id)); err == nil {
+		if group, err := l.readGroup(documentName(GroupsFolder, id)); err == nil {
 			groups[id] = group
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
@@ -176,7 +176,7 @@ func (l *Ledger) readGroup(name string) (group rules.Group, err error) {
 	}
 	group, err = rules.ParseGroup(data)
 	if err != nil {
-		return group, badDocument(dir.Path(name), err)
+		return group, refuseDocument(dir.Path(name), err)
 	}
 	return group, nil
 }
@@ -186,12 +186,12 @@ func (l *Ledger) SaveGroup(group rules.Group) error {
 	if err := group.Check(); err != nil {
 		return err
 	}
-	return l.writeDocument(fileOf(GroupsFolder, group.ID), files.Pretty(group))
+	return l.writeDocument(documentName(GroupsFolder, group.ID), files.Pretty(group))
 }
 
 // DeleteGroup sets a group aside, and reports whether there was one.
 func (l *Ledger) DeleteGroup(id string) (bool, error) {
-	backup, err := l.setDocumentAside(fileOf(GroupsFolder, id))
+	backup, err := l.setDocumentAside(documentName(GroupsFolder, id))
 	return backup != "", err
 }
 
@@ -203,29 +203,29 @@ type progressFile struct {
 // Progress returns what has been decided on a ladder.
 func (l *Ledger) Progress(id string) (*rules.Progress, error) {
 	var file progressFile
-	name := fileOf(ProgressFolder, id)
-	if err := l.read(name, &file); err != nil {
+	name := documentName(ProgressFolder, id)
+	if err := l.readVersioned(name, &file); err != nil {
 		return nil, err
 	}
 	if slices.ContainsFunc(file.Climbers, func(t *rules.Track) bool { return t == nil || slices.Contains(t.Verdicts, nil) }) {
-		return nil, l.damaged(name, "it has a null in a list; take it out")
+		return nil, l.refuseFile(name, "it has a null in a list; take it out")
 	}
 	return &file.Progress, nil
 }
 
-// SaveProgress stores it.
+// SaveProgress stores what has been decided on a ladder.
 func (l *Ledger) SaveProgress(id string, p *rules.Progress) error {
-	data, err := json.Marshal(progressFile{versioned{format}, *p})
+	data, err := json.Marshal(progressFile{versioned{currentFormat}, *p})
 	if err != nil {
 		return err
 	}
-	return l.Write(fileOf(ProgressFolder, id), data)
+	return l.Write(documentName(ProgressFolder, id), data)
 }
 
 // BackUpLadder copies a stored document that is about to be replaced. It returns
 // the copy's path, or "" if there is no such document.
 func (l *Ledger) BackUpLadder(id string) (string, error) {
-	return l.backUpDocument(fileOf(LaddersFolder, id))
+	return l.backUpDocument(documentName(LaddersFolder, id))
 }
 
 // setDocumentAside returns the path of the backup, or "" if there is no such document.

@@ -24,49 +24,54 @@ func (l *Ledger) indexHeading() string {
 	if info, err := l.Stat(RunsFolder); err == nil {
 		changed = info.ModTime().UnixNano()
 	}
-	return fmt.Sprintf("apnea runs %d %d\n", format, changed)
+	return fmt.Sprintf("apnea runs %d %d\n", currentFormat, changed)
 }
 
 func cellColumns(r *rules.Run) []*string {
 	return []*string{&r.Slug, &r.Version, &r.Variant, &r.Harness, &r.Model, &r.Provider, &r.Case.Task, &r.Case.Grading}
 }
 
-func cellRow(r *rules.Run) (row string) {
+func formatCellRow(r *rules.Run) (row string) {
 	for _, column := range cellColumns(r) {
 		row += "\t" + *column
 	}
 	return row + "\n"
 }
 
-func runRow(r *rules.Run) string {
+func formatRunRow(r *rules.Run) string {
 	return fmt.Sprintf("%s\t%s\t%s\t%t\t%d\t%d\t%d\t%g\n", r.ID, r.Auto, r.Human, r.Loaded, r.Finished, r.Millis, r.Tokens, r.Cost)
 }
 
-// indexable reports whether no text of the run would be taken for a separator.
-func indexable(r *rules.Run) bool {
+// isIndexable reports whether no text of the run would be taken for a separator.
+func isIndexable(r *rules.Run) bool {
 	separators := func(r *rules.Run) int {
-		rows := cellRow(r) + runRow(r)
+		rows := formatCellRow(r) + formatRunRow(r)
 		return strings.Count(rows, "\t") + strings.Count(rows, "\n")
 	}
 	return separators(r) == separators(&rules.Run{})
 }
 
-func parseRun(line string, r *rules.Run) bool {
-	next := func() (column string) {
+func parseRunRow(line string, r *rules.Run) bool {
+	nextColumn := func() (column string) {
 		column, line, _ = strings.Cut(line, "\t")
 		return column
 	}
-	r.ID, r.Auto, r.Human, r.Loaded = next(), rules.Rating(next()), rules.Rating(next()), next() == "true"
+	r.ID = nextColumn()
+	r.Auto = rules.Rating(nextColumn())
+	r.Human = rules.Rating(nextColumn())
+	r.Loaded = nextColumn() == "true"
 	var errs [4]error
-	r.Finished, errs[0] = strconv.ParseInt(next(), 10, 64)
-	r.Millis, errs[1] = strconv.ParseInt(next(), 10, 64)
-	r.Tokens, errs[2] = strconv.ParseInt(next(), 10, 64)
+	r.Finished, errs[0] = strconv.ParseInt(nextColumn(), 10, 64)
+	r.Millis, errs[1] = strconv.ParseInt(nextColumn(), 10, 64)
+	r.Tokens, errs[2] = strconv.ParseInt(nextColumn(), 10, 64)
 	r.Cost, errs[3] = strconv.ParseFloat(line, 64)
 	return errs == [4]error{}
 }
 
 const indexEnd = "end\n"
 
+// readIndex loads the runs from the index, and reports false if that is missing,
+// stale or damaged.
 func (l *Ledger) readIndex() bool {
 	f, err := l.Open(indexName)
 	if err != nil {
@@ -94,7 +99,7 @@ func (l *Ledger) readIndex() bool {
 			}
 			continue
 		}
-		if !parseRun(line, &run) {
+		if !parseRunRow(line, &run) {
 			return false
 		}
 		runs = append(runs, run)
@@ -111,7 +116,8 @@ func (l *Ledger) loadRuns() error {
 	if err != nil {
 		return err
 	}
-	l.Runs, l.indexGone = nil, true
+	l.Runs = nil
+	l.indexRemoved = true
 	for _, entry := range entries {
 		if entry.IsDir() {
 			record, err := l.Record(entry.Name())
@@ -125,7 +131,7 @@ func (l *Ledger) loadRuns() error {
 }
 
 func (l *Ledger) dropIndex() error {
-	l.indexGone = true
+	l.indexRemoved = true
 	if err := l.Remove(indexName); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
@@ -135,16 +141,16 @@ func (l *Ledger) dropIndex() error {
 }
 
 func (l *Ledger) saveIndex() error {
-	if !l.indexGone || len(l.Runs) == 0 {
+	if !l.indexRemoved || len(l.Runs) == 0 {
 		return nil
 	}
 	data := []byte(l.indexHeading())
 	for _, runs := range l.Evidence().Runs {
 		for i, run := range runs {
 			if i == 0 || run.Case != runs[i-1].Case {
-				data = append(data, cellRow(run)...)
+				data = append(data, formatCellRow(run)...)
 			}
-			data = append(data, runRow(run)...)
+			data = append(data, formatRunRow(run)...)
 		}
 	}
 	return l.Write(indexName, append(data, indexEnd...))

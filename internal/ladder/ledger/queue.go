@@ -37,20 +37,20 @@ type queueFile struct {
 
 func (l *Ledger) loadQueue() error {
 	var file queueFile
-	if err := l.read(QueueFile, &file); err != nil {
+	if err := l.readVersioned(QueueFile, &file); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(file.Jobs, func(j *Job) bool { return j == nil || j.ID == "" || strings.ContainsAny(j.ID, "./") }) {
-		return l.damaged(QueueFile, "a job has no proper id; mend it or move the file away")
+		return l.refuseFile(QueueFile, "a job has no proper id; mend it or move the file away")
 	}
 	l.Jobs = file.Jobs
 	l.savedQueue = l.queueText()
-	// A crash may have come between a run's arrival and the queue's saving.
+	// A job whose run is stored is done: a crash came before the queue was saved.
 	l.Drop(func(j *Job) bool { return j.Worker != nil && l.Exists(runFolder(j.ID)) })
 	return nil
 }
 
-func (l *Ledger) queueText() string { return files.Pretty(queueFile{versioned{format}, l.Jobs}) }
+func (l *Ledger) queueText() string { return files.Pretty(queueFile{versioned{currentFormat}, l.Jobs}) }
 
 // SaveQueue makes changes to Jobs durable now, where End would be too late.
 func (l *Ledger) SaveQueue() error {
@@ -77,7 +77,7 @@ func (l *Ledger) Enqueue(ladder string, launches []rules.Launch) (jobs int) {
 	return jobs
 }
 
-// Job returns nil for a job that has left the queue.
+// Job finds a job by its id, and returns nil if it has left the queue.
 func (l *Ledger) Job(id string) *Job {
 	if i := slices.IndexFunc(l.Jobs, func(j *Job) bool { return j.ID == id }); i >= 0 {
 		return l.Jobs[i]

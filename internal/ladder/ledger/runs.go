@@ -41,12 +41,13 @@ func (l *Ledger) SaveLog(id, name, content string) error {
 
 // Record reads a run's record.
 func (l *Ledger) Record(id string) (*Record, error) {
-	record, name := &Record{}, path.Join(runFolder(id), recordName)
-	if err := l.read(name, record); err != nil {
+	record := &Record{}
+	name := path.Join(runFolder(id), recordName)
+	if err := l.readVersioned(name, record); err != nil {
 		return nil, err
 	}
-	if record.ID != id || !indexable(&record.Run) {
-		return nil, l.damaged(name, "it is missing, or is not the record of this run; move the run's folder out of the store")
+	if record.ID != id || !isIndexable(&record.Run) {
+		return nil, l.refuseFile(name, "it is missing, or is not the record of this run; move the run's folder out of the store")
 	}
 	return record, nil
 }
@@ -72,7 +73,7 @@ func (l *Ledger) FindRun(word string) (*Record, error) {
 
 // AddRun turns a folder of the store, which holds a patch and logs, into a run.
 func (l *Ledger) AddRun(folder string, record *Record) error {
-	record.Format = format
+	record.Format = currentFormat
 	if err := cmp.Or(l.dropIndex(), l.Put(path.Join(folder, recordName), []byte(files.Pretty(record)))); err != nil {
 		return err
 	}

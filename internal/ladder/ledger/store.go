@@ -47,8 +47,8 @@ type Ledger struct {
 	lock *disk.Lock
 	// savedQueue is what the queue's file holds.
 	savedQueue string
-	// indexGone says that the index was taken away, and must be written again.
-	indexGone bool
+	// indexRemoved says that the index was removed, and End must write it again.
+	indexRemoved bool
 }
 
 // Begin waits for the store's lock. The caller must call End.
@@ -96,37 +96,42 @@ func (l *Ledger) Evidence() rules.Evidence {
 	return e
 }
 
-// format is the version of the files that are apnea's own.
-const format = 1
+// currentFormat is the version of the files that are apnea's own.
+const currentFormat = 1
 
 type versioned struct {
 	Format int `json:"format"`
 }
 
-func (v versioned) version() int { return v.Format }
+func (v versioned) formatVersion() int { return v.Format }
 
-// read leaves v as it is if the file is missing.
-func (l *Ledger) read(name string, v interface{ version() int }) error {
+// readVersioned reads one of apnea's own files into v, and leaves v as it is if
+// the file is missing.
+func (l *Ledger) readVersioned(name string, v interface{ formatVersion() int }) error {
 	data, err := l.Read(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	if err := json.Unmarshal(data, v); v.version() > format {
-		return l.damaged(name, "it was written by a newer apnea; upgrade to read it")
-	} else if err != nil {
-		return l.damaged(name, fmt.Sprintf("it is damaged (%v); mend it or move it away", err))
+	// A newer file may not fit v, and that is not damage.
+	err = json.Unmarshal(data, v)
+	if v.formatVersion() > currentFormat {
+		return l.refuseFile(name, "it was written by a newer apnea; upgrade to read it")
+	}
+	if err != nil {
+		return l.refuseFile(name, fmt.Sprintf("it is damaged (%v); mend it or move it away", err))
 	}
 	return nil
 }
 
-func (l *Ledger) damaged(name, why string) error {
+func (l *Ledger) refuseFile(name, why string) error {
 	return fault.New(fault.BadFile, "%s: %s", l.Path(name), why).With(fault.Details{File: l.Path(name)})
 }
 
-// fileOf names the file of an id, which may be any text.
-func fileOf(folder, id string) string {
+// documentName returns the file of an id. An id may be any text, so one that is
+// not a safe file name is hashed.
+func documentName(folder, id string) string {
 	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 	if id == "" || id[0] == '.' || strings.Trim(id, safe) != "" {
 		id = fmt.Sprintf("+%.16x", sha256.Sum256([]byte(id)))

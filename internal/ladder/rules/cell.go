@@ -45,9 +45,11 @@ func ParseClimber(word string) (Climber, error) {
 	var c Climber
 	rest := word
 	if at := strings.LastIndex(rest, "@"); at >= 0 {
-		rest, c.Provider = rest[:at], rest[at+1:]
+		c.Provider = rest[at+1:]
+		rest = rest[:at]
 	}
-	if c.Harness, c.Model, _ = strings.Cut(rest, ":"); c.Harness == "" {
+	c.Harness, c.Model, _ = strings.Cut(rest, ":")
+	if c.Harness == "" {
 		return c, fault.New(fault.Usage, "%q names no harness; write HARNESS[:MODEL][@PROVIDER], such as claude:sonnet", word)
 	}
 	return c, nil
@@ -101,7 +103,7 @@ type Run struct {
 	state.Usage
 }
 
-// Rating is the person's, or else that of the checks.
+// Rating returns the person's rating, or else that of the checks.
 func (r *Run) Rating() Rating { return cmp.Or(r.Human, r.Auto) }
 
 // Findings is why a run has the automatic rating that it has.

@@ -44,7 +44,7 @@ type Step struct {
 	Verdict *Verdict
 }
 
-// Outcome is the answer that counts.
+// Outcome returns the person's override, or else the gate's verdict.
 func (s Step) Outcome() Outcome {
 	if s.Verdict == nil {
 		return Undecided
@@ -65,32 +65,34 @@ func (l *Ladder) Climb(climbers []Climber, p *Progress, e Evidence) (standings [
 		s := Standing{Track: p.Track(climber), Steps: make([]Step, len(l.Rungs))}
 		for i, rung := range l.Rungs {
 			cell := Cell{rung.Pin, climber}
-			step := Step{Cell: cell, Runs: e.Runs[cell], InFlight: e.InFlight[cell], Verdict: s.verdict(rung)}
-			if step.Now, step.Tally = l.Gate.Decide(step.Runs, l.Target(rung)); mixed(step.Runs) {
+			step := Step{Cell: cell, Runs: e.Runs[cell], InFlight: e.InFlight[cell], Verdict: s.findVerdict(rung)}
+			step.Now, step.Tally = l.Gate.Decide(step.Runs, l.Target(rung))
+			if mixesCaseEdits(step.Runs) {
 				step.Now = Undecided
 			}
 			if i == s.Cleared && step.Verdict == nil && step.Now != Undecided {
 				step.Verdict = &Verdict{Rung: rung.ID, Pin: rung.Pin, Outcome: step.Now}
-				s.Verdicts, decided = append(s.Verdicts, step.Verdict), true
+				s.Verdicts = append(s.Verdicts, step.Verdict)
+				decided = true
 			}
 			if i == s.Cleared && step.Outcome() == Advance {
 				s.Cleared++
 			}
 			s.Steps[i] = step
 		}
-		s.Status = s.status()
+		s.Status = s.currentStatus()
 		standings = append(standings, s)
 	}
 	return standings, decided
 }
 
-// mixed reports runs of different content, as a regrading that was cut short
-// leaves them.
-func mixed(runs []*Run) bool {
+// mixesCaseEdits reports whether the runs are from before and after an edit of
+// their case, as they are when a regrading was cut short.
+func mixesCaseEdits(runs []*Run) bool {
 	return slices.ContainsFunc(runs, func(r *Run) bool { return r.Case != runs[0].Case })
 }
 
-func (s Standing) status() Status {
+func (s Standing) currentStatus() Status {
 	switch {
 	case s.Held:
 		return Held

@@ -91,7 +91,10 @@ func TestOrderOfLaunch(t *testing.T) {
 		f.ran(0, 0, "2F")
 		f.ran(3, 0, "2F")
 		s := f.climb()
-		s[3].Priority, s[2].Focused, s[4].Held, s[5].Blocked = 1, true, true, "no login"
+		s[3].Priority = 1
+		s[2].Focused = true
+		s[4].Held = true
+		s[5].Blocked = "no login"
 		assert.Equal(t, want, f.topUp(100))
 	}
 }

@@ -34,7 +34,7 @@ const (
 
 // ParseAxis reads an axis in any letter case.
 func ParseAxis(word string) (Axis, error) {
-	if axis := Axis(fold(word)); axis == ByRung || axis == ByCombination {
+	if axis := Axis(normalizeWord(word)); axis == ByRung || axis == ByCombination {
 		return axis, nil
 	}
 	return "", fault.New(fault.Usage, "%q is not an axis; use rung or combination", word)
@@ -96,8 +96,10 @@ func (l *Ladder) Climbers(groups map[string]Group) (climbers []Climber, warnings
 	seen := map[Climber]bool{}
 	add := func(members []Climber) {
 		for _, c := range members {
-			if c = c.Routed(); !seen[c] {
-				seen[c], climbers = true, append(climbers, c)
+			c = c.Routed()
+			if !seen[c] {
+				seen[c] = true
+				climbers = append(climbers, c)
 			}
 		}
 	}
@@ -115,10 +117,11 @@ func (l *Ladder) Climbers(groups map[string]Group) (climbers []Climber, warnings
 // Normalize refuses a ladder that cannot be mended, brings the numbers of any
 // other into range, and says what it changed or doubts.
 func (l *Ladder) Normalize() (warnings []string, err error) {
-	if err := l.check(); err != nil {
+	if err := l.checkLimits(); err != nil {
 		return nil, err
 	}
-	l.Groups, l.Combos = append([]string{}, l.Groups...), append([]Climber{}, l.Combos...)
+	l.Groups = append([]string{}, l.Groups...)
+	l.Combos = append([]Climber{}, l.Combos...)
 	clamp := func(key string, value *int, low, high int) {
 		if value != nil && (*value < low || *value > high) {
 			*value = min(max(*value, low), high)
@@ -128,8 +131,8 @@ func (l *Ladder) Normalize() (warnings []string, err error) {
 	clamp("runsPerCell", &l.RunsPerCell, 1, MaxRuns)
 	clamp("gate.threshold.runs", l.Gate.Threshold.Runs, 1, MaxRuns)
 	clamp("bufferTarget", l.Buffer, 0, MaxBuffer)
-	if share := l.Gate.Threshold.Fraction; share != nil && unit(*share) != *share {
-		*share = unit(*share)
+	if share := l.Gate.Threshold.Fraction; share != nil && clampShare(*share) != *share {
+		*share = clampShare(*share)
 		warnings = append(warnings, fmt.Sprintf("gate.threshold.fraction must be 0 to 1, and was clamped to %v", *share))
 	}
 	for i, rung := range l.Rungs {
@@ -142,7 +145,7 @@ func (l *Ladder) Normalize() (warnings []string, err error) {
 	return warnings, nil
 }
 
-func (l *Ladder) check() error {
+func (l *Ladder) checkLimits() error {
 	if n := len(l.Rungs); n < 1 || n > MaxRungs {
 		return fault.New(BadLadder, "a ladder has 1 to %d rungs, and this one would have %d", MaxRungs, n)
 	}
@@ -168,7 +171,7 @@ func (l *Ladder) check() error {
 
 // Check refuses a group that cannot be used.
 func (g Group) Check() error {
-	if fold(g.Kind) != ComboKind {
+	if normalizeWord(g.Kind) != ComboKind {
 		return fault.New(BadLadder, "the group's kind is %q, and only %q holds climbers", g.Kind, ComboKind)
 	}
 	if err := checkID(g.ID); err != nil {

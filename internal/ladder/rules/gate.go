@@ -27,14 +27,14 @@ func Count(runs int) Threshold { return Threshold{Kind: "count", Runs: &runs} }
 // Fraction is a threshold of a share of the runs.
 func Fraction(share float64) Threshold { return Threshold{Kind: "fraction", Fraction: &share} }
 
-func (t Threshold) bar(runs int) float64 {
+func (t Threshold) requiredRuns(runs int) float64 {
 	if t.Runs != nil {
 		return float64(*t.Runs)
 	}
-	return unit(*t.Fraction) * float64(runs)
+	return clampShare(*t.Fraction) * float64(runs)
 }
 
-func unit(share float64) float64 {
+func clampShare(share float64) float64 {
 	if math.IsNaN(share) || math.IsInf(share, 0) {
 		return 0
 	}
@@ -61,8 +61,9 @@ type Tally struct {
 	Required  int `json:"required"`
 }
 
-// slack keeps 0.28 of 25 at 7, where floating point makes it a little more.
-const slack = 1e-9
+// roundingSlack keeps 0.28 of 25 runs at 7. In floating point the product is a
+// little more, which would round up to 8.
+const roundingSlack = 1e-9
 
 // Judge returns the rating that the gate goes by, or "" if a person must give one.
 func (g Gate) Judge(r *Run) Rating {
@@ -82,7 +83,7 @@ func (g Gate) Decide(runs []*Run, target int) (Outcome, Tally) {
 			t.Passing++
 		}
 	}
-	t.Required = int(math.Ceil(g.Threshold.bar(max(t.Completed, target)) - slack))
+	t.Required = int(math.Ceil(g.Threshold.requiredRuns(max(t.Completed, target)) - roundingSlack))
 	switch {
 	case !g.EarlyStop && t.Pending > 0:
 		return Undecided, t
@@ -111,7 +112,9 @@ func Wilson(passes, trials int) (low, high float64) {
 		return 0, 1
 	}
 	const z = 1.959964
-	n, p := float64(trials), float64(passes)/float64(trials)
-	centre, spread := p+z*z/(2*n), z*math.Sqrt(p*(1-p)/n+z*z/(4*n*n))
-	return unit((centre - spread) / (1 + z*z/n)), unit((centre + spread) / (1 + z*z/n))
+	n := float64(trials)
+	p := float64(passes) / float64(trials)
+	centre := p + z*z/(2*n)
+	spread := z * math.Sqrt(p*(1-p)/n+z*z/(4*n*n))
+	return clampShare((centre - spread) / (1 + z*z/n)), clampShare((centre + spread) / (1 + z*z/n))
 }

@@ -53,7 +53,8 @@ func TestGateTable(t *testing.T) {
 		c := strings.Split(row, "\t")
 		gate := rules.Gate{Floor: rules.Rating(c[2]), EarlyStop: c[4] == "on", UnloadedCountsAsBroken: c[5] == "on"}
 		kind, value, _ := strings.Cut(c[3], " ")
-		if gate.Threshold = rules.Fraction(number(t, value)); kind == "count" {
+		gate.Threshold = rules.Fraction(number(t, value))
+		if kind == "count" {
 			gate.Threshold = rules.Count(int(number(t, value)))
 		}
 		outcome, tally := gate.Decide(runsOf(c[0]), int(number(t, c[1])))

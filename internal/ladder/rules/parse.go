@@ -134,7 +134,7 @@ func (r *ladderReader) readGate(value jsonc.Value) Gate {
 
 func readThreshold(fields jsonc.Object) Threshold {
 	kind := fields.Take("kind")
-	threshold := Threshold{Kind: fold(kind.Text())}
+	threshold := Threshold{Kind: normalizeWord(kind.Text())}
 	switch threshold.Kind {
 	case "count":
 		fields.Require("runs")

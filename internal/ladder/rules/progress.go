@@ -39,7 +39,7 @@ func (p *Progress) Track(c Climber) *Track {
 	return p.Climbers[len(p.Climbers)-1]
 }
 
-func (t *Track) verdict(r Rung) *Verdict {
+func (t *Track) findVerdict(r Rung) *Verdict {
 	for _, v := range t.Verdicts {
 		if v.Rung == r.ID && v.Pin == r.Pin {
 			return v

@@ -26,7 +26,7 @@ func Ratings() []Rating { return []Rating{Flawless, Great, Passable, Scuffed, Br
 
 // ParseRating reads a rating in any letter case.
 func ParseRating(word string) (Rating, error) {
-	if r := Rating(fold(word)); slices.Contains(Ratings(), r) {
+	if r := Rating(normalizeWord(word)); slices.Contains(Ratings(), r) {
 		return r, nil
 	}
 	return "", fault.New(fault.Usage, "%q is not a rating; use flawless, great, passable, scuffed or broken", word)
@@ -45,4 +45,4 @@ func (r Rating) Capped(limit Rating) Rating {
 	return r
 }
 
-func fold(word string) string { return strings.ToLower(strings.TrimSpace(word)) }
+func normalizeWord(word string) string { return strings.ToLower(strings.TrimSpace(word)) }

@@ -19,7 +19,8 @@ func Reached(standings []Standing) []*Step {
 		seen := map[Pin]bool{}
 		for i := range s.Reached() {
 			if step := &s.Steps[i]; !seen[step.Cell.Pin] {
-				seen[step.Cell.Pin], steps = true, append(steps, step)
+				seen[step.Cell.Pin] = true
+				steps = append(steps, step)
 			}
 		}
 	}
@@ -29,7 +30,8 @@ func Reached(standings []Standing) []*Step {
 // Slots counts what takes room in the buffer.
 func Slots(standings []Standing) (inFlight, unrated int) {
 	for _, step := range Reached(standings) {
-		inFlight, unrated = inFlight+step.InFlight, unrated+step.Tally.Unjudged
+		inFlight += step.InFlight
+		unrated += step.Tally.Unjudged
 	}
 	return inFlight, unrated
 }
@@ -64,7 +66,8 @@ func TopUp(standings []Standing, axis Axis, buffer int) []Launch {
 	launches := []Launch{}
 	for _, step := range Frontier(standings, axis) {
 		if short := step.Tally.Pending - step.InFlight; room > 0 && short > 0 {
-			launches, room = append(launches, Launch{step.Cell, short}), room-short
+			launches = append(launches, Launch{Cell: step.Cell, Runs: short})
+			room -= short
 		}
 	}
 	return launches

@@ -1,6 +1,7 @@
 package ladder
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -12,37 +13,42 @@ import (
 // CaseChanged refuses to mix runs of a case from before and after an edit.
 const CaseChanged fault.Code = "case_changed"
 
-// audit returns the digest of each rung's case, and a refusal for each one that
-// is missing, broken, or no longer what its runs were made with.
-func (c *climb) audit(ctx context.Context) (digests map[rules.Pin]rules.Digest, problems []error) {
+// auditCases returns the digest of each rung's case, and a refusal for each one
+// that is missing, broken, or no longer what its runs were made with.
+func (c *ladderState) auditCases(ctx context.Context) (digests map[rules.Pin]rules.Digest, problems []error) {
 	digests = map[rules.Pin]rules.Digest{}
-	cache, grown, seen := c.ledger.Digests(), false, map[rules.Pin]bool{}
+	cache := c.ledger.Digests()
+	cacheGrew := false
+	seen := map[rules.Pin]bool{}
 	for _, rung := range c.doc.Rungs {
 		if seen[rung.Pin] {
 			continue
 		}
+		seen[rung.Pin] = true
 		digest, added, err := c.catalog.Digest(ctx, rung.Pin, cache)
-		if seen[rung.Pin], grown = true, grown || added; err != nil {
+		cacheGrew = cacheGrew || added
+		if err != nil {
 			problems = append(problems, err)
 		} else {
 			digests[rung.Pin] = digest
 		}
 	}
-	if grown {
-		_ = c.ledger.SaveDigests(cache) // Without it, the next look is only slower.
+	if cacheGrew {
+		_ = c.ledger.SaveDigests(cache) // Without it, the next command is only slower.
 	}
-	stale := c.stale(digests)
+	stale := c.staleDigests(digests)
 	for _, rung := range c.doc.Rungs {
 		if old, found := stale[rung.Pin]; found {
-			problems = append(problems, c.changed(rung, old.Task == digests[rung.Pin].Task))
+			problems = append(problems, c.refuseEditedCase(rung, old.Task == digests[rung.Pin].Task))
 			delete(stale, rung.Pin)
 		}
 	}
 	return digests, problems
 }
 
-// stale returns, for each case that was edited, a digest that it used to have.
-func (c *climb) stale(digests map[rules.Pin]rules.Digest) map[rules.Pin]rules.Digest {
+// staleDigests returns, for each case that was edited, a digest that it used to
+// have. It prefers one with another task, since regrading cannot mend that.
+func (c *ladderState) staleDigests(digests map[rules.Pin]rules.Digest) map[rules.Pin]rules.Digest {
 	stale := map[rules.Pin]rules.Digest{}
 	for cell, runs := range c.evidence.Runs {
 		now, known := digests[cell.Pin]
@@ -60,18 +66,18 @@ func (c *climb) stale(digests map[rules.Pin]rules.Digest) map[rules.Pin]rules.Di
 	return stale
 }
 
-func (c *climb) changed(rung rules.Rung, regradable bool) error {
+func (c *ladderState) refuseEditedCase(rung rules.Rung, regradable bool) error {
 	if regradable {
 		return fault.New(CaseChanged, "the checks or hidden files of case %s were edited after it was run; regrade its runs, or undo the edit", rung.Pin).
-			Try(c.command("regrade", c.doc.ID))
+			Try(c.commandLine("regrade", c.doc.ID))
 	}
 	return fault.New(CaseChanged, "the prompt, settings or starting files of case %s were edited after it was run, and old and new runs do not compare; "+
-		"undo the edit, or move it to a new version and pin that with `%s`", rung.Pin, c.command("rung", "pin", c.doc.ID, rung.ID, "VERSION"))
+		"undo the edit, or move it to a new version and pin that with `%s`", rung.Pin, c.commandLine("rung", "pin", c.doc.ID, rung.ID, "VERSION"))
 }
 
-// strangers lists a climber for each harness that the local configuration
+// unknownClimbers lists a climber for each harness that the local configuration
 // cannot start, and returns the refusal of the first.
-func (c *climb) strangers() (climbers []rules.Climber, first error) {
+func (c *ladderState) unknownClimbers() (climbers []rules.Climber, first error) {
 	cfg, err := c.config()
 	if err != nil {
 		return nil, err
@@ -82,9 +88,8 @@ func (c *climb) strangers() (climbers []rules.Climber, first error) {
 			continue
 		}
 		if _, err := job.Profile(cfg, s.Climber); err != nil {
-			if climbers = append(climbers, s.Climber); first == nil {
-				first = err
-			}
+			climbers = append(climbers, s.Climber)
+			first = cmp.Or(first, err)
 		}
 	}
 	if len(cfg.Ladder.Executor) > 0 {
@@ -94,21 +99,21 @@ func (c *climb) strangers() (climbers []rules.Climber, first error) {
 	return climbers, first
 }
 
-// ready refuses a ladder on which a job would fail for want of a case or harness.
-func (c *climb) ready(ctx context.Context) (map[rules.Pin]rules.Digest, error) {
-	digests, problems := c.audit(ctx)
+// checkReady refuses a ladder on which a job would fail for want of a case or harness.
+func (c *ladderState) checkReady(ctx context.Context) (map[rules.Pin]rules.Digest, error) {
+	digests, problems := c.auditCases(ctx)
 	if len(problems) > 0 {
 		return nil, problems[0]
 	}
-	_, err := c.strangers()
+	_, err := c.unknownClimbers()
 	return digests, err
 }
 
-// doubts is all that is wrong with the ladder, as warnings.
-func (c *climb) doubts(ctx context.Context) []string {
+// collectWarnings lists all that is wrong with the ladder, and refuses nothing.
+func (c *ladderState) collectWarnings(ctx context.Context) []string {
 	warnings := slices.Clone(c.warnings)
-	_, problems := c.audit(ctx)
-	if _, err := c.strangers(); err != nil {
+	_, problems := c.auditCases(ctx)
+	if _, err := c.unknownClimbers(); err != nil {
 		problems = append(problems, err)
 	}
 	for _, problem := range problems {
