@@ -38,6 +38,9 @@ const (
 	Shared
 	// Detached runs in a session of its own and outlives apnea.
 	Detached
+	// Cleaner is Detached, and is spared when the daemons of a command that started
+	// apnea are ended. It is for a process that cleans up after apnea's death.
+	Cleaner
 )
 
 const defaultGrace = 2 * time.Second
@@ -133,7 +136,7 @@ func Start(c Cmd) (*Process, error) {
 		return nil, err
 	}
 	c.Grace = cmp.Or(c.Grace, defaultGrace)
-	ownSession := c.Group == Detached || c.Group == Interruptible
+	ownSession := c.Group == Detached || c.Group == Cleaner || c.Group == Interruptible
 	p := &Process{spec: c, cmd: &exec.Cmd{
 		Path: path, Args: c.Argv, Dir: c.Dir, Env: append([]string{}, c.Env...),
 		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr,
@@ -147,9 +150,13 @@ func Start(c Cmd) (*Process, error) {
 	if c.EndDaemons {
 		p.family = newFamily()
 	}
-	if c.Group == Tethered || c.Group == Foreground || c.Group == Interruptible {
+	switch c.Group {
+	case Tethered, Foreground, Interruptible:
 		err = p.startTethered()
-	} else {
+	case Cleaner:
+		p.cmd.ExtraFiles = c.Hold
+		err = noFamily.start(p.cmd)
+	default:
 		p.cmd.ExtraFiles = c.Hold
 		err = p.family.start(p.cmd)
 	}

@@ -38,7 +38,7 @@ func (w Worker) openTempDir() (*jobTempDir, error) {
 	}
 	defer answer.Close()
 	owner, err := proc.Start(proc.Cmd{
-		Argv: []string{w.Self, "ladder", TempDirCommand}, Dir: "/", Env: w.Env, Stdin: stdin, Stdout: stdout, Stderr: stdout, Group: proc.Detached,
+		Argv: []string{w.Self, "ladder", TempDirCommand}, Dir: "/", Env: w.Env, Stdin: stdin, Stdout: stdout, Stderr: stdout, Group: proc.Cleaner,
 	})
 	if err := cmp.Or(err, stdin.Close(), stdout.Close()); err != nil {
 		return nil, errors.Join(err, lifeline.Close())
