@@ -53,16 +53,33 @@ linters:
             - { pkg: apnea/internal/config, desc: *down }
             - { pkg: apnea/internal/artifact, desc: *down }
             - { pkg: apnea/internal/scratch, desc: *down }
-        below-engine:
-          files: ["**/internal/**/*.go", "!**/internal/{ops,mcpserver,view,demo,cli,ladder,ladder/**}/*.go", "!$test"]
+        below-project:
+          files: ["**/internal/{state,disk,proc,reply,fault,text,harness,sandbox,script,narrate,jsonc,store,vcs,panes,verify,config,artifact,scratch,workcopy}/*.go", "!$test"]
           deny:
+            - { pkg: apnea/internal/project, desc: *down }
             - { pkg: apnea/internal/engine, desc: *down }
-        below-features:
-          files: ["**/internal/**/*.go", "!**/internal/{mcpserver,cli,ladder,ladder/**}/*.go", "!$test"]
+        below-engine:
+          files: ["**/internal/{project,query,view}/*.go", "!$test"]
           deny:
-            - { pkg: apnea/internal/ops, desc: *down }
+            - { pkg: apnea/internal/engine, desc: only the engine changes a run }
+        below-driver:
+          files: ["**/internal/{project,engine}/*.go", "!$test"]
+          deny:
+            - { pkg: apnea/internal/driver, desc: *down }
+            - { pkg: apnea/internal/query, desc: *down }
+        below-features:
+          files: ["**/internal/{project,engine,driver,query}/*.go", "!$test"]
+          deny:
             - { pkg: apnea/internal/view, desc: *down }
             - { pkg: apnea/internal/ladder, desc: *down }
+            - { pkg: apnea/internal/forge, desc: *down }
+            - { pkg: apnea/internal/queue, desc: *down }
+            - { pkg: apnea/internal/setup, desc: *down }
+            - { pkg: apnea/internal/reply, desc: the front ends put results into words }
+        below-ops:
+          files: ["**/internal/**/*.go", "!**/internal/{mcpserver,cli,demo}/*.go", "!$test"]
+          deny:
+            - { pkg: apnea/internal/ops, desc: *down }
             - { pkg: apnea/internal/demo, desc: *down }
         below-cli:
           files: ["**/internal/**/*.go", "!**/internal/cli/*.go", "!$test"]

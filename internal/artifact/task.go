@@ -8,15 +8,19 @@ import (
 	"apnea/internal/state"
 )
 
-// Task is everything that an agent is told for one turn. Paths are relative to
-// Root, and a field that does not apply is empty.
+// Task is everything that an agent is told for one turn. A path is absolute or
+// relative to Root, and a field that does not apply is empty.
 type Task struct {
 	Kind                     state.Kind
 	Root, File, Brief, Write string
-	Goal                     string
-	Phase, Phases, Round     int
-	Notes                    []string
-	Commits                  []state.Commit
+	// Store is the folder in which the files under .apnea/ really are. The task
+	// names them there if ByRealPath is set, and otherwise through the links.
+	ByRealPath           bool
+	Store                string
+	Goal                 string
+	Phase, Phases, Round int
+	Notes                []string
+	Commits              []state.Commit
 	// Verify is the command line that runs the phase's checks.
 	Verify string
 
@@ -36,7 +40,8 @@ type Task struct {
 
 	// Setback is why the last attempt at this turn failed, and Rejected what it
 	// left behind.
-	Setback, Rejected string
+	Setback  *state.Ending
+	Rejected string
 }
 
 // Prompt is the short text that points an agent to its task.
@@ -46,7 +51,15 @@ func (t Task) Prompt() string {
 		t.Kind.Role(), t.abs(t.Brief), t.abs(t.File), t.abs(t.Write))
 }
 
-func (t Task) abs(file string) string { return filepath.Join(t.Root, file) }
+func (t Task) abs(file string) string {
+	if name, inStore := strings.CutPrefix(file, state.Folder+"/"); inStore && t.ByRealPath {
+		return filepath.Join(t.Store, name)
+	}
+	if filepath.IsAbs(file) {
+		return file
+	}
+	return filepath.Join(t.Root, file)
+}
 
 // Text is the task file.
 func (t Task) Text() string {
@@ -62,7 +75,7 @@ func (t Task) Text() string {
 	section("Notes from the user, which come before the plan and the package", t.Notes...)
 	section("The last attempt at this task", t.setback()...)
 	section("What to do", t.instructions()...)
-	section("What to read", t.reading()...)
+	section("What to read", append(t.reading(), t.whereFilesAre()...)...)
 	section("Phases already committed", t.committed()...)
 	section("Files outside the phase", t.outside()...)
 	section("What to write",

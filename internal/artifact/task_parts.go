@@ -28,10 +28,28 @@ func (l lines) list() []string {
 
 func (t Task) setback() []string {
 	var l lines
-	l.when(t.Setback != "", "%s", t.Setback)
+	if t.Setback != nil {
+		l = append(l, adviceAfter(*t.Setback))
+	}
 	l.when(t.Rejected != "", "What it wrote is kept as `%s`.", t.abs(t.Rejected))
-	l.when(t.Setback != "" && t.Kind == state.KindCode, "Its edits are still in the tree; go on from them.")
+	l.when(t.Setback != nil && t.Kind == state.KindCode, "Its edits are still in the tree; go on from them.")
 	return l
+}
+
+// adviceAfter tells the next attempt's agent what went wrong.
+func adviceAfter(end state.Ending) string {
+	switch end.Why {
+	case state.Blocked:
+		return "It ended with a question. Look for the answer in the user's notes; if there is none, the obstacle may be gone, so try again."
+	case state.Tainted:
+		return "Its review was discarded, because " + end.Message + ". Review the tree as it is now, and change nothing."
+	case state.Malformed, state.Incomplete, state.Unchanged:
+		return "It was not accepted: " + end.Message
+	case state.Gone:
+		return "It ended without writing the artifact. Nobody reads your replies or answers questions: only the file counts. " + end.Evidence
+	default:
+		return "It was cut short, through no fault of its own."
+	}
 }
 
 func (t Task) instructions() []string {
@@ -103,4 +121,10 @@ func names(files []string) string {
 		quoted = append(quoted, fmt.Sprintf("and %d more", len(files)-most))
 	}
 	return strings.Join(quoted, ", ")
+}
+
+func (t Task) whereFilesAre() []string {
+	var l lines
+	l.when(t.Store != "" && !t.ByRealPath, "If `.apnea/` gets deleted, its files are still in `%s`.", t.Store)
+	return l
 }

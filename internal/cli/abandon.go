@@ -6,16 +6,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"apnea/internal/engine"
 	"apnea/internal/ops"
 	"apnea/internal/reply"
 )
 
 // abandonCommand follows a preview on a terminal with the offer to go ahead.
 func (a *app) abandonCommand() *cobra.Command {
-	return command(ops.Abandon().Doc, func(ctx context.Context, req engine.AbandonRequest) {
-		a.withEngine(ctx, nil, func(ctx context.Context, e *engine.Engine) (reply.Result, error) {
-			result, err := e.Abandon(ctx, req)
+	return command(ops.Abandon().Doc, func(ctx context.Context, req ops.AbandonRequest) {
+		a.withSession(ctx, nil, func(ctx context.Context, s *ops.Session) (reply.Result, error) {
+			result, err := ops.Abandon().Run(s, ctx, req)
 			if err != nil || result.Backup != "" || !a.canAsk() {
 				return result, err
 			}
@@ -24,8 +23,9 @@ func (a *app) abandonCommand() *cobra.Command {
 			if !strings.EqualFold(answer, "y") && !strings.EqualFold(answer, "yes") {
 				return nil, nil
 			}
-			req.Yes, req.Confirm = true, result.Confirmation
-			return e.Abandon(ctx, req)
+			req.Yes = true
+			req.Confirm = result.Confirmation
+			return ops.Abandon().Run(s, ctx, req)
 		})
 	})
 }

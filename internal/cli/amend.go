@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"apnea/internal/disk"
-	"apnea/internal/engine"
 	"apnea/internal/fault"
 	"apnea/internal/narrate"
 	"apnea/internal/ops"
@@ -19,49 +18,48 @@ import (
 )
 
 type amendRequest struct {
-	engine.AmendRequest
+	ops.AmendRequest
 	Edit bool `flag:"edit" help:"change the text in your editor, and call no planner"`
 }
 
 func (a *app) amendCommand() *cobra.Command {
-	document := func(op ops.Op[engine.AmendRequest, engine.SteerResult], kind state.Kind) *cobra.Command {
-		return command(op.Doc, func(ctx context.Context, req amendRequest) {
-			if req.Kind = kind; !req.Edit {
-				call(ctx, a, op, req.AmendRequest)
-				return
+	document := func(kind state.Kind) *cobra.Command {
+		op := ops.Amend(kind)
+		return sessionCommand(a, op.Doc, func(ctx context.Context, s *ops.Session, req amendRequest) (reply.Result, error) {
+			if req.Edit {
+				return a.amendInEditor(ctx, s, kind, req.AmendRequest)
 			}
-			a.withEngine(ctx, nil, func(ctx context.Context, e *engine.Engine) (reply.Result, error) {
-				return a.edit(ctx, e, req.AmendRequest)
-			})
+			return op.Run(s, ctx, req.AmendRequest)
 		})
 	}
 	return parent(ops.Doc{
 		Use: "amend", Short: "Change the goal, the plan or the phase's package, and keep the run",
 		Example: "apnea amend plan --note \"Drop phase 4.\"\napnea amend package --edit\napnea amend goal \"limit requests per key\"",
-	}, bind(a, ops.AmendGoal()), document(ops.AmendPlan(), state.KindPlan), document(ops.AmendPackage(), state.KindPackage))
+	}, bind(a, ops.AmendGoal()), document(state.KindPlan), document(state.KindPackage))
 }
 
-// edit amends with a copy of the document that the user has edited. If that is
+// amendInEditor amends with a copy of the document that the user has edited. If that is
 // refused, the copy stays, so that no typing is lost.
-func (a *app) edit(ctx context.Context, e *engine.Engine, req engine.AmendRequest) (engine.SteerResult, error) {
-	var none engine.SteerResult
+func (a *app) amendInEditor(ctx context.Context, s *ops.Session, kind state.Kind, req ops.AmendRequest) (ops.SteerResult, error) {
+	var none ops.SteerResult
 	if req.Note != "" || req.File != "" {
 		return none, fault.New(fault.Usage, "give only one of --note, --file and --edit")
 	}
 	if !req.IAmHuman && !a.canAsk() {
-		return none, fault.New(engine.HumanRequired, "--edit is a person's decision; run it on a terminal, or add --i-am-human")
+		return none, fault.New(ops.HumanRequired, "--edit is a person's decision; run it on a terminal, or add --i-am-human")
 	}
-	draft, err := e.Draft(req.Kind)
+	draft, err := s.Draft(kind)
 	if err != nil {
 		return none, err
 	}
-	if req.File, err = a.editCopy(ctx, narrate.Noun(req.Kind), draft); err != nil {
+	req.File, err = a.editCopy(ctx, narrate.Noun(kind), draft)
+	if err != nil {
 		return none, err
 	}
 	if edited, err := disk.ReadFile(req.File); err == nil && string(edited) == draft {
-		return none, errors.Join(fault.New(fault.BadFile, "the %s was not edited, so nothing was changed", narrate.Noun(req.Kind)), os.Remove(req.File))
+		return none, errors.Join(fault.New(fault.BadFile, "the %s was not edited, so nothing was changed", narrate.Noun(kind)), os.Remove(req.File))
 	}
-	result, err := e.Amend(ctx, req)
+	result, err := ops.Amend(kind).Run(s, ctx, req)
 	if err != nil {
 		refusal := fault.From(err)
 		refusal.Message += "; your text is kept in " + req.File
@@ -76,7 +74,7 @@ func (a *app) editCopy(ctx context.Context, name, content string) (string, error
 		return "", err
 	}
 	_, err = f.WriteString(content)
-	if err = cmp.Or(err, f.Close()); err != nil {
+	if err := cmp.Or(err, f.Close()); err != nil {
 		return "", err
 	}
 	// The editor is a command line, as it is for git, and Ctrl-C is its own.

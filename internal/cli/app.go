@@ -16,9 +16,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"apnea/internal/engine"
 	"apnea/internal/fault"
+	"apnea/internal/ops"
 	"apnea/internal/proc"
+	"apnea/internal/project"
 	"apnea/internal/reply"
 )
 
@@ -76,27 +77,27 @@ func interruptible(cmd *cobra.Command) (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(cmd.Context(), signals...)
 }
 
-// host describes this process to the engine.
-func (a *app) host() (engine.Host, error) {
+// host describes this process to the ops.
+func (a *app) host() (ops.Host, error) {
 	dir, err := filepath.Abs(a.dir)
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
 	if cause, ok := errors.AsType[*os.PathError](err); ok {
-		return engine.Host{}, fault.New(fault.Usage, "cannot work in %s: %v", cause.Path, cause.Err)
+		return ops.Host{}, fault.New(fault.Usage, "cannot work in %s: %v", cause.Path, cause.Err)
 	}
 	if err != nil {
-		return engine.Host{}, err
+		return ops.Host{}, err
 	}
 	self, err := os.Executable()
-	return engine.Host{Dir: dir, Run: a.run, Env: a.Env, Self: self, Terminal: isTerminal(a.Stdin) && isTerminal(a.Stderr)}, err
+	return ops.Host{Host: project.Host{Dir: dir, Run: a.run, Env: a.Env, Self: self}, Terminal: isTerminal(a.Stdin) && isTerminal(a.Stderr)}, err
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
-// withEngine runs a command's body on a new engine, and prints its result or
+// withSession runs a command's body on a new session, and prints its result or
 // its refusal. A nil result prints nothing.
-func (a *app) withEngine(ctx context.Context, adjust func(*engine.Host), body func(context.Context, *engine.Engine) (reply.Result, error)) {
+func (a *app) withSession(ctx context.Context, adjust func(*ops.Host), body func(context.Context, *ops.Session) (reply.Result, error)) {
 	host, err := a.host()
 	if err != nil {
 		a.fail(fault.From(err), reply.Guide{})
@@ -105,12 +106,12 @@ func (a *app) withEngine(ctx context.Context, adjust func(*engine.Host), body fu
 	if adjust != nil {
 		adjust(&host)
 	}
-	e := engine.New(host)
-	defer e.Close()
-	if result, err := body(ctx, e); err != nil {
-		a.fail(e.Refuse(err))
+	s := ops.NewSession(host)
+	defer s.Close()
+	if result, err := body(ctx, s); err != nil {
+		a.fail(s.Refuse(err))
 	} else if result != nil {
 		a.succeed(result)
 	}
-	a.warn(e.HookFailures())
+	a.warn(s.Alerts())
 }

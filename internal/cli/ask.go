@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"strings"
 
-	"apnea/internal/engine"
+	"apnea/internal/artifact"
 	"apnea/internal/fault"
 	"apnea/internal/narrate"
+	"apnea/internal/ops"
 	"apnea/internal/reply"
 	"apnea/internal/state"
 	"apnea/internal/text"
@@ -38,29 +39,30 @@ func (a *app) ask(ctx context.Context, question string) (answer string, ok bool)
 }
 
 // askAtPause shows the plan or the diff, and reports whether to drive on.
-func (a *app) askAtPause(ctx context.Context, e *engine.Engine, pause *fault.Error) bool {
+func (a *app) askAtPause(ctx context.Context, s *ops.Session, pause *fault.Error) bool {
 	kind := state.KindPackage
 	if pause.Step == string(state.PhasePackaging) {
 		kind = state.KindPlan
 	}
-	shown, err := e.PausedOn(ctx)
+	shown, err := pausedOn(ctx, s, kind)
 	if err != nil {
 		return false
 	}
 	fmt.Fprintf(a.Stderr, "\n%s\n%s\n", text.Plain(shown), a.paint(a.Stderr, yellow, pause.Message))
 	for {
 		answer, ok := a.ask(ctx, fmt.Sprintf("[g]o on, [e]dit the %s, [r]eject or [s]top?", narrate.Noun(kind)))
-		var result engine.SteerResult
-		switch answer = strings.ToLower(answer); {
+		var result ops.SteerResult
+		answer = strings.ToLower(answer)
+		switch {
 		case !ok, answer == "s", answer == "stop":
 			return false
 		case answer == "g", answer == "go", answer == "go on":
 			return true
 		case answer == "e", answer == "edit":
-			result, err = a.edit(ctx, e, engine.AmendRequest{Kind: kind})
+			result, err = a.amendInEditor(ctx, s, kind, ops.AmendRequest{})
 		case answer == "r", answer == "reject":
 			reason, _ := a.ask(ctx, "What has to change?")
-			result, err = e.Reject(ctx, engine.RejectRequest{Reason: reason})
+			result, err = ops.Reject().Run(s, ctx, ops.RejectRequest{Reason: reason})
 		default:
 			continue
 		}
@@ -70,4 +72,15 @@ func (a *app) askAtPause(ctx context.Context, e *engine.Engine, pause *fault.Err
 		}
 		a.fail(fault.From(err), reply.Guide{})
 	}
+}
+
+// pausedOn returns what a person looks at during a pause: the plan, or the diff that
+// is about to be committed.
+func pausedOn(ctx context.Context, s *ops.Session, kind state.Kind) (string, error) {
+	draft, err := s.Draft(kind)
+	if err != nil || kind == state.KindPlan {
+		return artifact.Body(draft), err
+	}
+	result, err := ops.Diff().Run(s, ctx, ops.DiffRequest{})
+	return result.Diff, err
 }

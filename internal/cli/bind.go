@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"apnea/internal/engine"
 	"apnea/internal/ops"
 	"apnea/internal/reply"
 )
@@ -22,7 +21,7 @@ func bind[Req any, Res reply.Result](a *app, op ops.Op[Req, Res]) *cobra.Command
 
 // call runs an operation and prints its reply.
 func call[Req any, Res reply.Result](ctx context.Context, a *app, op ops.Op[Req, Res], req Req) {
-	a.withEngine(ctx, nil, func(ctx context.Context, e *engine.Engine) (reply.Result, error) { return op.Run(e, ctx, req) })
+	a.withSession(ctx, nil, func(ctx context.Context, s *ops.Session) (reply.Result, error) { return op.Run(s, ctx, req) })
 }
 
 // command makes a command whose arguments and flags fill a Req, by the tags of

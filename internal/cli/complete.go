@@ -2,15 +2,15 @@ package cli
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"apnea/internal/config"
-	"apnea/internal/engine"
 	"apnea/internal/harness"
+	"apnea/internal/ops"
+	"apnea/internal/query"
 	"apnea/internal/state"
 	"apnea/internal/text"
 )
@@ -32,14 +32,14 @@ func (a *app) complete(cmd *cobra.Command) {
 		return harness.Names()
 	}
 	arguments := map[string]func() []string{
-		"apnea dispatch": words(state.Kinds()...), "apnea show": engine.Showable, "apnea reset-rounds": a.fromEngine(gates),
+		"apnea dispatch": words(state.Kinds()...), "apnea show": query.Showable, "apnea reset-rounds": a.fromSession(gates),
 		"apnea run": words[string](), "apnea start": words[string](), "apnea note": words[string](), "apnea commit": words[string](),
 	}
 	flags := map[string]func() []string{
 		"agent": profiles, "planner": profiles, "coder": profiles, "reviewer": profiles,
 		"mode": words(state.Modes()...), "role": words(state.Workers()...), "access": words(harness.Edit, harness.Full),
 		"rework": words(state.KindCode, state.KindPackage), "pause-at": words("plan", "commit", "plan,commit"),
-		"run": a.fromEngine(slugs),
+		"run": a.fromSession(slugs),
 	}
 	if list, ok := arguments[cmd.CommandPath()]; ok {
 		cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
@@ -76,29 +76,27 @@ func words[S ~string](values ...S) func() []string {
 	}
 }
 
-func (a *app) fromEngine(list func(*engine.Engine) []string) func() []string {
+func (a *app) fromSession(list func(*ops.Session) []string) func() []string {
 	return func() []string {
 		host, err := a.host()
 		if err != nil {
 			return nil
 		}
-		e := engine.New(host)
-		defer e.Close()
-		return list(e)
+		s := ops.NewSession(host)
+		defer s.Close()
+		return list(s)
 	}
 }
 
-func gates(e *engine.Engine) []string {
-	gates := map[string]int{state.PlanGate: 1}
-	if r, _ := e.Peek(); r != nil {
-		maps.Copy(gates, r.Rounds)
-		gates[r.Gate(state.KindCode)] = 1
+func gates(s *ops.Session) []string {
+	if r, _ := s.FirstSeen(); r != nil {
+		return r.Gates()
 	}
-	return slices.Sorted(maps.Keys(gates))
+	return []string{state.PlanGate}
 }
 
-func slugs(e *engine.Engine) (list []string) {
-	result, _ := e.Runs(context.Background(), engine.RunsRequest{})
+func slugs(s *ops.Session) (list []string) {
+	result, _ := ops.Runs().Run(s, context.Background(), ops.NoArguments{})
 	for _, run := range result.Runs {
 		list = append(list, run.Slug)
 	}

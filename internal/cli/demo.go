@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"apnea/internal/demo"
-	"apnea/internal/engine"
 	"apnea/internal/fault"
 	"apnea/internal/ops"
 	"apnea/internal/reply"
@@ -18,7 +17,7 @@ type demoRequest struct {
 }
 
 type demoResult struct {
-	engine.RunResult
+	ops.RunResult
 	Repository string `json:"repository"`
 	Scripted   bool   `json:"scripted"`
 }
@@ -42,8 +41,8 @@ func (a *app) demoCommand() *cobra.Command {
 		if host.OnNotice != nil {
 			host.OnNotice("The agent in this demo is a built-in script, not a model. The repository is " + host.Dir)
 		}
-		a.withEngine(ctx, func(h *engine.Host) { *h = host }, func(ctx context.Context, e *engine.Engine) (reply.Result, error) {
-			result, err := e.Run(ctx, demo.Request())
+		a.withSession(ctx, func(h *ops.Host) { *h = host }, func(ctx context.Context, s *ops.Session) (reply.Result, error) {
+			result, err := ops.Run().Run(s, ctx, demo.Request())
 			endProgress()
 			result.Message += ", by a scripted agent"
 			result.Guide.Command = text.Command("cd", host.Dir)

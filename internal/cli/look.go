@@ -10,19 +10,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"apnea/internal/engine"
 	"apnea/internal/fault"
 	"apnea/internal/narrate"
 	"apnea/internal/ops"
+	"apnea/internal/query"
 	"apnea/internal/reply"
 	"apnea/internal/state"
 	"apnea/internal/view"
 )
 
-// engineCommand is command for a body that needs an engine and is no operation.
-func engineCommand[Req any](a *app, doc ops.Doc, body func(context.Context, *engine.Engine, Req) (reply.Result, error)) *cobra.Command {
+// sessionCommand is command for a body that needs a session and is no operation.
+func sessionCommand[Req any](a *app, doc ops.Doc, body func(context.Context, *ops.Session, Req) (reply.Result, error)) *cobra.Command {
 	return command(doc, func(ctx context.Context, req Req) {
-		a.withEngine(ctx, nil, func(ctx context.Context, e *engine.Engine) (reply.Result, error) { return body(ctx, e, req) })
+		a.withSession(ctx, nil, func(ctx context.Context, s *ops.Session) (reply.Result, error) { return body(ctx, s, req) })
 	})
 }
 
@@ -31,18 +31,22 @@ type logRequest struct {
 }
 
 func (a *app) logCommand() *cobra.Command {
-	return engineCommand(a, ops.Doc{
+	return sessionCommand(a, ops.Doc{
 		Use: "log", Short: "Print the run's history", Long: "With --json, each event is one line of JSON.",
 		Example: "apnea log\napnea log --follow --json",
-	}, func(ctx context.Context, e *engine.Engine, req logRequest) (reply.Result, error) {
-		return nil, a.log(ctx, e, req.Follow)
+	}, func(ctx context.Context, s *ops.Session, req logRequest) (reply.Result, error) {
+		return nil, a.printLog(ctx, s, req.Follow)
 	})
 }
 
-// log ends quietly when its reader has gone.
-func (a *app) log(ctx context.Context, e *engine.Engine, follow bool) error {
+// printLog ends quietly when its reader has gone.
+func (a *app) printLog(ctx context.Context, s *ops.Session, follow bool) error {
+	p, err := s.Project()
+	if err != nil {
+		return err
+	}
 	paint := a.paintFor(a.Stdout)
-	for events, err := range e.Events(ctx, follow) {
+	for events, err := range query.Events(ctx, p, follow) {
 		if err != nil {
 			return err
 		}
@@ -62,21 +66,20 @@ func (a *app) log(ctx context.Context, e *engine.Engine, follow bool) error {
 }
 
 func (a *app) watchCommand() *cobra.Command {
-	return engineCommand(a, ops.Doc{
+	return sessionCommand(a, ops.Doc{
 		Use: "watch", Short: "Follow the run live, from any terminal",
 		Long:    "It only reads, and q leaves it. Piped, or with --json, it is `apnea log --follow`.",
 		Example: "apnea watch\napnea watch --run split-the-parser",
-	}, func(ctx context.Context, e *engine.Engine, _ struct{}) (reply.Result, error) {
+	}, func(ctx context.Context, s *ops.Session, _ struct{}) (reply.Result, error) {
 		if a.json || !a.canDraw(a.Stdout) || !isTerminal(a.Stdin) {
-			return nil, a.log(ctx, e, true)
+			return nil, a.printLog(ctx, s, true)
 		}
 		// Where no run has begun yet, the view waits for one.
-		if _, err := e.History(); err != nil && !fault.Is(err, state.NoRun) {
+		if _, err := readHistory(s); err != nil && !fault.Is(err, state.NoRun) {
 			return nil, err
 		}
 		return nil, view.Watch(ctx, a.Stdin, a.Stdout, a.paintFor(a.Stdout), func() (view.Story, error) {
-			h, err := e.Live(ctx)
-			return view.Story(h), err
+			return readLive(ctx, s)
 		})
 	})
 }
@@ -91,15 +94,15 @@ type reportResult struct {
 }
 
 func (a *app) reportCommand() *cobra.Command {
-	return engineCommand(a, ops.Doc{
+	return sessionCommand(a, ops.Doc{
 		Use: "report", Short: "Write the run as one HTML page",
 		Long:    "The page has the goal, a timeline, and each round's artifacts and verify log. It loads nothing and runs no script.",
 		Example: "apnea report --html /tmp/run.html",
-	}, func(_ context.Context, e *engine.Engine, req reportRequest) (reply.Result, error) {
+	}, func(_ context.Context, s *ops.Session, req reportRequest) (reply.Result, error) {
 		if req.HTML == "" || req.HTML == "-" && a.json {
 			return nil, fault.New(fault.Usage, "name the page's file with --html FILE")
 		}
-		h, err := e.History()
+		h, err := readHistory(s)
 		if err != nil {
 			return nil, err
 		}
@@ -120,8 +123,8 @@ func (a *app) reportCommand() *cobra.Command {
 
 func (a *app) diffCommand() *cobra.Command {
 	op := ops.Diff()
-	return engineCommand(a, op.Doc, func(ctx context.Context, e *engine.Engine, req engine.DiffRequest) (reply.Result, error) {
-		result, err := op.Run(e, ctx, req)
+	return sessionCommand(a, op.Doc, func(ctx context.Context, s *ops.Session, req ops.DiffRequest) (reply.Result, error) {
+		result, err := op.Run(s, ctx, req)
 		if err != nil || a.json || isTerminal(a.Stdout) && result.Diff == "" {
 			return result, err
 		}
@@ -131,4 +134,21 @@ func (a *app) diffCommand() *cobra.Command {
 		fmt.Fprint(a.Stdout, result.Diff)
 		return nil, nil
 	})
+}
+
+func readHistory(s *ops.Session) (query.History, error) {
+	p, err := s.Project()
+	if err != nil {
+		return query.History{}, err
+	}
+	return query.ReadHistory(p)
+}
+
+func readLive(ctx context.Context, s *ops.Session) (view.Story, error) {
+	p, err := s.Project()
+	if err != nil {
+		return view.Story{}, err
+	}
+	h, err := query.ReadLive(ctx, p)
+	return view.Story(h), err
 }

@@ -54,7 +54,8 @@ func (a *app) succeed(result reply.Result) {
 
 func (a *app) fail(f *fault.Error, guide reply.Guide) {
 	envelope := reply.Failure(f, guide)
-	if a.exit = envelope.Exit; a.json {
+	a.exit = envelope.Exit
+	if a.json {
 		printJSON(a.Stderr, envelope)
 		return
 	}

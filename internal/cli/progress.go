@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
-	"apnea/internal/engine"
 	"apnea/internal/narrate"
+	"apnea/internal/ops"
 	"apnea/internal/reply"
 	"apnea/internal/state"
 	"apnea/internal/text"
@@ -27,22 +27,25 @@ func (a *app) paintFor(f *os.File) view.Paint {
 // showProgress has a driver report on standard error as it goes: in plain
 // lines, and on a terminal with a live frame below them. The caller ends the
 // display before it prints the reply.
-func (a *app) showProgress(host *engine.Host) (end func()) {
+func (a *app) showProgress(host *ops.Host) (end func()) {
 	if a.json {
 		return func() {}
 	}
-	say, describe, end := func(line string) { fmt.Fprintln(a.Stderr, line) }, narrate.Event, func() {}
-	// The frame has an engine of its own, since the driver's is not for sharing.
+	say := func(line string) { fmt.Fprintln(a.Stderr, line) }
+	describe := narrate.Event
+	end = func() {}
+	// The frame has a session of its own, since the driver's is not for sharing.
 	// It finds the run by its id, in whichever worktree that is.
-	var watched atomic.Pointer[engine.Host]
+	var watched atomic.Pointer[ops.Host]
+	reader := *host
+	watched.Store(&reader)
 	if a.canDraw(a.Stderr) {
 		paint := a.paintFor(a.Stderr)
 		footer := view.NewFooter(a.Stderr, paint, lookAt(&watched), a.terminalSize)
-		say, end = footer.Println, footer.Hide
+		say = footer.Println
+		end = footer.Hide
 		describe = func(e state.Event) string { return paint.Event(e, time.TimeOnly) }
 	}
-	reader := *host
-	watched.Store(&reader)
 	host.OnNotice = func(line string) { say(a.paint(a.Stderr, faint, text.Plain(line))) }
 	host.OnEvent = func(r *state.Run, e state.Event) {
 		aimed := reader
@@ -55,18 +58,14 @@ func (a *app) showProgress(host *engine.Host) (end func()) {
 	return end
 }
 
-func lookAt(watched *atomic.Pointer[engine.Host]) view.Look {
-	var e *engine.Engine
-	var aim string
+func lookAt(watched *atomic.Pointer[ops.Host]) view.Look {
+	s := ops.NewSession(*watched.Load())
 	return func() (view.Story, error) {
-		if host := watched.Load(); e == nil || host.Run != aim {
-			if e != nil {
-				e.Close()
-			}
-			e, aim = engine.New(*host), host.Run
+		if host := watched.Load(); host.Run != s.Target() {
+			s.Close()
+			s = ops.NewSession(*host)
 		}
-		h, err := e.Live(context.Background())
-		return view.Story(h), err
+		return readLive(context.Background(), s)
 	}
 }
 
@@ -81,7 +80,7 @@ func (a *app) terminalSize() (width, height int) {
 	return width, height
 }
 
-// warn reports failed hooks, except where standard error holds a JSON reply.
+// warn reports what went wrong beside the operation, except where standard error holds a JSON reply.
 func (a *app) warn(lines []string) {
 	if a.json && a.exit != reply.ExitDone && a.exit != reply.ExitWaiting {
 		return

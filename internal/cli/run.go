@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"apnea/internal/engine"
 	"apnea/internal/fault"
 	"apnea/internal/ops"
 	"apnea/internal/reply"
@@ -13,26 +12,27 @@ import (
 )
 
 func (a *app) runCommand() *cobra.Command {
-	return command(ops.Run().Doc, func(ctx context.Context, req engine.RunRequest) {
+	return command(ops.Run().Doc, func(ctx context.Context, req ops.RunRequest) {
 		for a.drive(ctx, req) {
-			req = engine.RunRequest{PauseAt: req.PauseAt}
+			req = ops.RunRequest{PauseAt: req.PauseAt}
 		}
 	})
 }
 
 // drive runs the driver once. It reports whether that stopped at a pause from
 // which the user, asked on the terminal, chose to go on.
-func (a *app) drive(ctx context.Context, req engine.RunRequest) (again bool) {
+func (a *app) drive(ctx context.Context, req ops.RunRequest) (again bool) {
 	var endProgress func()
-	a.withEngine(ctx, func(host *engine.Host) { endProgress = a.showProgress(host) },
-		func(ctx context.Context, e *engine.Engine) (reply.Result, error) {
-			result, err := e.Run(ctx, req)
+	a.withSession(ctx, func(host *ops.Host) { endProgress = a.showProgress(host) },
+		func(ctx context.Context, s *ops.Session) (reply.Result, error) {
+			result, err := ops.Run().Run(s, ctx, req)
 			endProgress()
 			if !fault.Is(err, state.Paused) || fault.From(err).Artifact == "" || !a.canAsk() {
 				return result, err
 			}
-			a.run = e.Target()
-			if again = a.askAtPause(ctx, e, fault.From(err)); again {
+			a.run = s.Target()
+			again = a.askAtPause(ctx, s, fault.From(err))
+			if again {
 				return nil, nil
 			}
 			fault.From(err).Evidence = ""

@@ -7,10 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"apnea/internal/engine"
 	"apnea/internal/fault"
 	"apnea/internal/ops"
+	"apnea/internal/project"
 	"apnea/internal/reply"
+	"apnea/internal/state"
 	"apnea/internal/vcs"
 	"apnea/internal/view"
 )
@@ -26,7 +27,7 @@ func (a *app) statusCommand() *cobra.Command {
 	return command(doc, func(ctx context.Context, req statusRequest) {
 		switch {
 		case !req.Short && req.Format == nil:
-			call(ctx, a, ops.Status(), engine.StatusRequest{})
+			call(ctx, a, ops.Status(), ops.NoArguments{})
 		case a.json:
 			a.fail(fault.New(fault.Usage, "--short and --format print text; leave them out with --json"), reply.Guide{})
 		default:
@@ -51,17 +52,18 @@ func (a *app) promptLine(format *string) {
 	if err != nil {
 		return
 	}
-	e := engine.New(host)
-	defer e.Close()
+	s := ops.NewSession(host)
+	defer s.Close()
 	var line string
-	switch r, err := e.Peek(); {
+	switch r, err := s.FirstSeen(); {
 	case r != nil && format != nil:
-		if line, err = view.NewPrompt(r).Format(*format); err != nil {
+		line, err = view.NewPrompt(r).Format(*format)
+		if err != nil {
 			a.fail(fault.From(err), reply.Guide{})
 		}
 	case r != nil:
 		line = view.NewPrompt(r).String()
-	case err != nil && format == nil && !fault.Is(err, vcs.NoRepository) && !fault.Is(err, engine.UnknownRun):
+	case format == nil && !fault.Is(err, state.NoRun) && !fault.Is(err, vcs.NoRepository) && !fault.Is(err, project.UnknownRun):
 		line = "unreadable"
 	}
 	if line != "" {

@@ -27,7 +27,7 @@ func (r *rig) reopened(paths ...string) {
 // reviewTask returns the last review's task, and every saved diff.
 func (r *rig) reviewTask() (task, diffs string) {
 	return r.sh("cat $(ls .apnea/runs/*/tasks/code_review-* | tail -1)"),
-		r.sh(`find .apnea -name '*.diff' -exec cat {} + ; find .apnea -name '*.patch' -exec cat {} +`)
+		r.sh(`find -L .apnea -name '*.diff' -exec cat {} + ; find -L .apnea -name '*.patch' -exec cat {} +`)
 }
 
 func TestCaseEditAfterApproval(t *testing.T) {
@@ -139,7 +139,7 @@ func TestCaseByproductJoins(t *testing.T) {
 
 func TestCaseVerifyInASandbox(t *testing.T) {
 	on(t, func(r *rig) {
-		const listing = "find .git .jj .apnea/state.json -type f -exec ls -li --full-time {} + 2>/dev/null"
+		const listing = "find .git .jj -name apnea -prune -o -type f -exec ls -li --full-time {} + 2>/dev/null"
 		r.play("code", `work="$work; `+listing+` > ~/before; apnea verify && `+listing+` > ~/after"`)
 		r.start()
 		r.reach(state.CodeReview)
@@ -225,7 +225,7 @@ func TestCaseSecrets(t *testing.T) {
 		r.refused(state.SecretFile, decide...)
 		r.ok(append(decide, "--i-am-human")...)
 		r.holds(r.only(), ".env.example", "app/.env.local")
-		require.Empty(r, r.sh("grep -rl "+secret+" .apnea || true"))
+		require.Empty(r, r.sh("grep -Rl "+secret+" .apnea || true"))
 	})
 }
 
@@ -238,7 +238,7 @@ func TestCaseSecretInTheCodersCommit(t *testing.T) {
 				require.Equal(r, []string{".env"}, r.refused(state.SecretFile, "commit").Data.Paths)
 				// Leaving it out of one more commit would not take it off the branch.
 				r.refused(state.SecretFile, "commit", "--exclude", ".env")
-				require.Empty(r, r.sh("grep -rl hunter2 .apnea || true"))
+				require.Empty(r, r.sh("grep -Rl hunter2 .apnea || true"))
 				r.ok("commit", "--include", ".env", "--i-am-human")
 			})
 		})

@@ -25,7 +25,7 @@ func (r *rig) sound() {
 		require.Equal(r, run.Step, events[len(events)-1].Step, "the journal's last step")
 	}
 	var committed []string
-	for _, c := range run.Facts.Commits {
+	for _, c := range run.Phases {
 		committed = append(committed, c.ID)
 	}
 	var told []string
@@ -66,7 +66,7 @@ func (r *rig) finished(phases int, uncommitted ...string) {
 		want[fmt.Sprintf("phase%d.txt", i+1)] = lastCode(turns, i+1)
 		require.Equal(r, want, r.files(commit))
 		require.Equal(r, 1, strings.Count(commit.Message, state.Trailer))
-		require.Equal(r, commit.Hash.String(), run.Facts.Commits[i].ID)
+		require.Equal(r, commit.Hash.String(), run.Phases[i].ID)
 	}
 	require.ElementsMatch(r, uncommitted, r.uncommitted())
 	// No second copy on the side, and nothing that would block the user's tools.

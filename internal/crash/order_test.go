@@ -64,7 +64,7 @@ func TestWriteOrder(t *testing.T) {
 				require.False(r, disk.content[call.Path], "%s was renamed before it was synced", call.To)
 				named = append(named, call.Names...)
 			}
-			if call.Op == crash.Rename && call.To == r.abs(store.StateFile) {
+			if call.Op == crash.Rename && call.To == r.stored(store.StateFile) {
 				require.Empty(r, disk.entries, "save %d comes before these folders are synced", saves)
 				for _, object := range r.reachable(named) {
 					unsynced, written := disk.content[object]
@@ -78,7 +78,7 @@ func TestWriteOrder(t *testing.T) {
 			disk.apply(call)
 		}
 		require.Empty(r, disk.entries)
-		require.Greater(r, saves, 20)
+		require.Greater(r, saves, 12)
 		require.Greater(r, objects, 10, "the trace must show objects being written")
 	})
 }

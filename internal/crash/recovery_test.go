@@ -53,7 +53,7 @@ func TestRecoverAfterFurtherCommits(t *testing.T) {
 		r.ok("run")
 		r.holds(r.only())
 		require.Len(r, r.log(), 3)
-		require.Equal(r, r.only().Hash.String(), r.run().Facts.Commits[0].ID)
+		require.Equal(r, r.only().Hash.String(), r.run().Phases[0].ID)
 	})
 }
 

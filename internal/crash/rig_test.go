@@ -139,6 +139,13 @@ func (r *rig) either(git, jj string) string {
 	return r.sh(r.pick(git, jj))
 }
 
+func (r *rig) backend() state.Backend {
+	return state.Backend(r.pick(string(state.Git), string(state.JJ)))
+}
+
+// stored returns where one of the run's files really is.
+func (r *rig) stored(file string) string { return store.Open(r.root, r.backend()).RealPath(file) }
+
 func (r *rig) pick(git, jj string) string {
 	if r.flavour == testenv.Git {
 		return git
@@ -259,7 +266,7 @@ func (r *rig) approved(flags ...string) {
 // history returns the saved run, nil if there is none, and its journal.
 func (r *rig) history() (*state.Run, []state.Event) {
 	r.Helper()
-	s := store.Open(r.root)
+	s := store.Open(r.root, r.backend())
 	defer s.Close()
 	run, events, err := s.History(store.StateFile)
 	require.NoError(r, err)

@@ -105,7 +105,7 @@ func enterWorktree(r *rig) {
 	if !r.try("--run", slug, "resume").OK {
 		r.start("--worktree")
 	}
-	states := strings.Fields(r.sh("find " + r.world.Root + " -path '*/.apnea/state.json' -not -path '*/saved/*'"))
+	states := strings.Fields(r.sh("find " + r.world.Root + " -path '*/apnea/checkouts/*' -name state.json -not -path '*/saved/*'"))
 	require.Len(r, states, 1)
 	require.Equal(r, []string{"mine"}, r.uncommitted())
 	r.root = filepath.Dir(filepath.Dir(states[0]))

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"apnea/internal/engine"
 	"apnea/internal/fault"
 	"apnea/internal/harness"
+	"apnea/internal/ops"
 	"apnea/internal/scratch"
 	"apnea/internal/state"
 )
@@ -27,7 +27,7 @@ const profile = "demo-script"
 
 // Prepare makes the repository in dir, or in a temporary folder, and returns a
 // host for it that nothing of the user's own set-up reaches.
-func Prepare(host engine.Host, dir string) (engine.Host, error) {
+func Prepare(host ops.Host, dir string) (ops.Host, error) {
 	dir, err := emptyFolder(host.Dir, dir)
 	if err != nil {
 		return host, err
@@ -42,7 +42,8 @@ func Prepare(host engine.Host, dir string) (engine.Host, error) {
 	if err := scratch.Init(dir, "Add wordcount"); err != nil {
 		return host, err
 	}
-	host.Dir, host.Run = dir, ""
+	host.Dir = dir
+	host.Run = ""
 	host.Env = slices.DeleteFunc(slices.Clone(host.Env), func(pair string) bool { return strings.HasPrefix(pair, "GIT_") }).
 		With("APNEA_CONFIG="+filepath.Join(dir, ".git", "no-config.json"), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
 	host.Profiles = map[string]harness.Profile{profile: {OneShot: []string{"bash", "-c", agent}}}
@@ -68,9 +69,9 @@ func emptyFolder(base, dir string) (_ string, err error) {
 }
 
 // Request is the demo's run.
-func Request() engine.RunRequest {
-	return engine.RunRequest{StartRequest: engine.StartRequest{
+func Request() ops.RunRequest {
+	return ops.RunRequest{StartRequest: ops.StartRequest{
 		Goal: "Make wordcount ignore case and punctuation, and add --top N.", Slug: "better-wordcount",
-		Choices: engine.Choices{Agent: profile, Mode: state.Headless},
+		Choices: ops.Choices{Agent: profile, Mode: state.Headless},
 	}}
 }

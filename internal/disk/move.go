@@ -63,8 +63,14 @@ func (d *Dir) CopyFrom(source *Dir, from, name string) error {
 // link survives a move of the folder that holds both. It replaces any other
 // link, and returns fs.ErrExist if a real file or folder is in the way.
 func (d *Dir) LinkTo(target, name string) error {
-	relative, err := filepath.Rel(filepath.Dir(d.Path(name)), target)
-	if err != nil {
+	if leadsTo(d.Path(name), target) {
+		return nil
+	}
+	// The link's ".." steps start from where its folder really is.
+	from, errFrom := filepath.EvalSymlinks(filepath.Dir(d.Path(name)))
+	to, errTo := filepath.EvalSymlinks(filepath.Dir(target))
+	relative, err := filepath.Rel(from, filepath.Join(to, filepath.Base(target)))
+	if err := cmp.Or(errFrom, errTo, err); err != nil {
 		return err
 	}
 	present, err := d.Readlink(name)
@@ -79,4 +85,10 @@ func (d *Dir) LinkTo(target, name string) error {
 		return &fs.PathError{Op: "link", Path: d.Path(name), Err: fs.ErrExist}
 	}
 	return d.Symlink(relative, name)
+}
+
+func leadsTo(link, target string) bool {
+	reached, errReached := os.Stat(link)
+	wanted, errWanted := os.Stat(target)
+	return errReached == nil && errWanted == nil && os.SameFile(reached, wanted)
 }

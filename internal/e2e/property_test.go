@@ -14,8 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"apnea/internal/engine"
 	"apnea/internal/fault"
+	"apnea/internal/ops"
+	"apnea/internal/project"
+	"apnea/internal/reply"
 	"apnea/internal/state"
 	"apnea/internal/store"
 	"apnea/internal/testenv"
@@ -33,13 +35,13 @@ type steered struct {
 	written  []string
 }
 
-var human = engine.Human{IAmHuman: true}
+var human = ops.Human{IAmHuman: true}
 
 // do runs an operation, which may be refused but must not fail.
-func do[Req, Res any](s *steered, op func(*engine.Engine, context.Context, Req) (Res, error), req Req) (Res, bool) {
-	e := engine.New(engine.Host{Dir: s.root, Env: s.world.Env, Self: testenv.Binary()})
+func do[Req any, Res reply.Result](s *steered, op ops.Op[Req, Res], req Req) (Res, bool) {
+	e := ops.NewSession(ops.Host{Host: project.Host{Dir: s.root, Env: s.world.Env, Self: testenv.Binary()}})
 	defer e.Close()
-	result, err := op(e, context.Background(), req)
+	result, err := op.Run(e, context.Background(), req)
 	s.Logf("%T%+v: %v", req, req, err)
 	if err != nil {
 		require.NotEqual(s, fault.Failed, fault.From(err).Code, err)
@@ -48,7 +50,7 @@ func do[Req, Res any](s *steered, op func(*engine.Engine, context.Context, Req) 
 }
 
 func (s *steered) run() *state.Run {
-	folder := store.Open(s.root)
+	folder := store.Open(s.root, state.Git)
 	defer folder.Close()
 	saved, err := folder.Load(store.StateFile)
 	require.NoError(s, err)
@@ -79,13 +81,13 @@ func (s *steered) document(approve, last bool) (text, mark string) {
 func (s *steered) advance(approve, last bool) {
 	r := s.run()
 	accepted := true
-	switch next := r.Next(5); next.Verb {
+	switch next := r.Next(state.Policy{RoundCap: 5}); next.Verb {
 	case state.DoDispatch:
-		_, accepted = do(s, (*engine.Engine).Dispatch, engine.DispatchRequest{Kind: next.Kind, Redeliver: next.Redeliver})
+		_, accepted = do(s, ops.Dispatch(), ops.DispatchRequest{Kind: next.Kind, Redeliver: next.Redeliver})
 	case state.DoGrant:
-		_, accepted = do(s, (*engine.Engine).Grant, engine.GrantRequest{Gate: next.Gate, Human: human})
+		_, accepted = do(s, ops.Grant(), ops.GrantRequest{Gate: next.Gate, Human: human})
 	case state.DoCommit:
-		do(s, (*engine.Engine).Commit, engine.CommitRequest{Done: last})
+		do(s, ops.Commit(), ops.CommitRequest{Done: last})
 	case state.DoWait:
 		if next.Kind == state.KindCode {
 			s.edit("good")
@@ -94,9 +96,9 @@ func (s *steered) advance(approve, last bool) {
 		part := filepath.Join(s.world.Root, "part")
 		require.NoError(s, os.WriteFile(part, []byte(text), 0o666))
 		require.NoError(s, os.Chtimes(part, longAgo, longAgo))
-		require.NoError(s, os.Rename(part, filepath.Join(s.root, r.Pending.Artifact)))
+		require.NoError(s, os.Rename(part, filepath.Join(s.root, r.Turn.Artifact)))
 		s.written = append(s.written, mark)
-		if result, ok := do(s, (*engine.Engine).Wait, engine.WaitRequest{}); ok && result.Step == state.Committing {
+		if result, ok := do(s, ops.Wait(), ops.WaitRequest{}); ok && result.Step == state.Committing {
 			s.approved[s.work()] = true
 		}
 	default:
@@ -114,30 +116,30 @@ func (s *steered) disturb() {
 	case 1:
 		s.edit("bad")
 	case 2:
-		if result, ok := do(s, (*engine.Engine).Approve, engine.ApproveRequest{Human: human}); ok && result.Step == state.Committing {
+		if result, ok := do(s, ops.Approve(), ops.ApproveRequest{Human: human}); ok && result.Step == state.Committing {
 			s.approved[s.work()] = true
 		}
 	case 3:
 		mark := s.unique()
-		if _, ok := do(s, (*engine.Engine).Reject, engine.RejectRequest{Reason: mark, Human: human}); ok {
+		if _, ok := do(s, ops.Reject(), ops.RejectRequest{Reason: mark, Human: human}); ok {
 			s.written = append(s.written, mark)
 			clear(s.approved)
 		}
 	case 4:
-		do(s, (*engine.Engine).Amend, engine.AmendRequest{Kind: kind, Note: "Change it."})
+		do(s, ops.Amend(kind), ops.AmendRequest{Note: "Change it."})
 	case 5:
 		text, mark := s.document(true, false)
 		file := filepath.Join(s.world.Root, "mine.md")
 		require.NoError(s, os.WriteFile(file, []byte(text), 0o666))
-		if _, ok := do(s, (*engine.Engine).Amend, engine.AmendRequest{Kind: kind, File: file, Human: human}); ok {
+		if _, ok := do(s, ops.Amend(kind), ops.AmendRequest{File: file, Human: human}); ok {
 			s.written = append(s.written, mark)
 		}
 	case 6:
-		do(s, (*engine.Engine).Verify, engine.VerifyRequest{})
+		do(s, ops.Verify(), ops.NoArguments{})
 	case 7:
-		do(s, (*engine.Engine).Commit, engine.CommitRequest{})
+		do(s, ops.Commit(), ops.CommitRequest{})
 	case 8:
-		do(s, (*engine.Engine).Finish, engine.FinishRequest{})
+		do(s, ops.Finish(), ops.Human{})
 	}
 }
 
@@ -164,11 +166,11 @@ func TestSteeringNeverCommitsUnreviewedWork(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		w := testenv.New(t)
 		s := &steered{T: rt, world: w, root: w.Repo(t, testenv.Git), approved: map[string]bool{}}
-		do(s, (*engine.Engine).Start, engine.StartRequest{Goal: "Steer it"})
+		do(s, ops.Start(), ops.StartRequest{Goal: "Steer it"})
 		known := 0
 		step := func(act func()) {
 			act()
-			for made := s.run().Facts.Commits; known < len(made); known++ {
+			for made := s.run().Phases; known < len(made); known++ {
 				if id := made[known].ID; id != "" {
 					content := w.Sh(t, s.root, "git show "+id+":work.txt") + "\n"
 					require.True(rt, s.approved[content], "%q was not approved", content)

@@ -4,192 +4,186 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/google/uuid"
 
 	"apnea/internal/fault"
 	"apnea/internal/panes"
-	"apnea/internal/reply"
+	"apnea/internal/project"
 	"apnea/internal/state"
 	"apnea/internal/store"
-	"apnea/internal/text"
 )
 
-// AbandonRequest previews the end of a run, or with Confirm or Yes ends it.
+// AbandonRequest ends a run.
 type AbandonRequest struct {
-	Confirm     string `json:"-" flag:"confirm" help:"the preview's token; acts only if the state has not changed since"`
-	StoppedWork bool   `json:"-" flag:"stopped-work" help:"state that no agent is at work any more"`
-	StopPanes   bool   `json:"-" flag:"stop-panes" help:"close the panes that the run opened"`
-	Corrupt     bool   `json:"-" flag:"acknowledge-corrupt" help:"go ahead although the state cannot be read"`
-	Yes         bool   `json:"-" flag:"yes" help:"stop apnea's own agents and abandon, in one call"`
-	Reason      string `json:"-" flag:"reason" help:"why; kept in the audit file"`
+	// Confirm is a preview's token, or "".
+	Confirm string
+	// StoppedWork and Corrupt are the caller's word that no agent is at work, and that
+	// a state which cannot be read may go. Yes stands for both, and stops the work.
+	StoppedWork, Corrupt, Yes bool
+	StopPanes                 bool
+	Reason                    string
 }
 
-// AbandonResult is the preview, and once done where the state went.
-type AbandonResult struct {
-	reply.Summary `json:"-"`
-	Confirmation  string          `json:"confirmation"`
-	RunID         *string         `json:"run_id"`
-	Corrupt       bool            `json:"corrupt"`
-	Role          *state.Role     `json:"pending_role"`
-	PaneID        *string         `json:"pending_pane_id"`
-	Artifact      *string         `json:"pending_artifact"`
-	Delivery      *state.Delivery `json:"pending_delivery"`
-	Commit        *state.Intent   `json:"pending_commit"`
-	LastError     *string         `json:"last_error"`
-	Acquired      []state.Pane    `json:"acquired_panes"`
-	Backup        string          `json:"backup,omitempty"`
-	Audit         string          `json:"audit,omitempty"`
+// Abandonment is what abandoning a run sets aside, and once done, where that went.
+type Abandonment struct {
+	Confirmation string          `json:"confirmation"`
+	RunID        *string         `json:"run_id"`
+	Corrupt      bool            `json:"corrupt"`
+	Role         *state.Role     `json:"pending_role"`
+	PaneID       *string         `json:"pending_pane_id"`
+	Artifact     *string         `json:"pending_artifact"`
+	Delivery     *state.Delivery `json:"pending_delivery"`
+	Commit       *state.Intent   `json:"pending_commit"`
+	LastError    *string         `json:"last_error"`
+	Acquired     []state.Pane    `json:"acquired_panes"`
+	Backup       string          `json:"backup,omitempty"`
+	Audit        string          `json:"audit,omitempty"`
+
+	// Run is nil if the state cannot be read, and Unreadable then says why.
+	Run        *state.Run `json:"-"`
+	Unreadable error      `json:"-"`
 }
 
 type audit struct {
 	Version int    `json:"version"`
 	At      int64  `json:"at"`
 	Reason  string `json:"reason,omitempty"`
-	AbandonResult
+	Abandonment
 }
 
-// Abandon ends a run in any state, even one that cannot be read. Its branch,
-// commits, artifacts and uncommitted work all stay.
-func (e *Engine) Abandon(ctx context.Context, req AbandonRequest) (AbandonResult, error) {
-	preview, r, err := e.previewAbandon()
-	if err != nil || req.Confirm == "" && !req.Yes {
+// PreviewAbandon changes nothing. It works on any state, even one that cannot be read.
+func (e *Engine) PreviewAbandon() (Abandonment, error) {
+	p := e.Project
+	info, err := p.Store.Stat(p.StateFile)
+	if fault.Is(err, fault.BadFile) {
+		return Abandonment{}, err
+	}
+	if err != nil {
+		return Abandonment{}, project.ErrNoRun()
+	}
+	data, err := p.Store.Read(p.StateFile)
+	if err != nil {
+		data = fmt.Append(nil, info.Mode(), info.Size(), info.ModTime())
+	}
+	token := store.Hash(data)
+	r, err := p.LoadRun()
+	if err != nil {
+		return Abandonment{Confirmation: token, Corrupt: true, Unreadable: err, Acquired: []state.Pane{}}, nil
+	}
+	wire := r.Wire()
+	return Abandonment{
+		Confirmation: token, Run: r, RunID: state.OrNull(r.ID), Role: wire.Role, PaneID: wire.PaneID, Artifact: wire.Artifact,
+		Delivery: wire.Delivery, Commit: wire.Commit, LastError: wire.LastError, Acquired: append([]state.Pane{}, r.OpenedPanes...),
+	}, nil
+}
+
+// ConfirmCommand is the line that abandons the run as it was previewed.
+func (a Abandonment) ConfirmCommand() string {
+	line := "apnea abandon --confirm " + a.Confirmation + " --stopped-work"
+	if a.Corrupt {
+		line += " --acknowledge-corrupt"
+	}
+	return line
+}
+
+// Abandon ends a run in any state. Its branch, commits, artifacts and uncommitted
+// work all stay.
+func (e *Engine) Abandon(ctx context.Context, req AbandonRequest) (Abandonment, error) {
+	preview, err := e.PreviewAbandon()
+	if err == nil && preview.Run != nil {
+		err = e.Project.RefuseAgent(preview.Run, "abandon")
+	}
+	if err != nil {
 		return preview, err
 	}
-	if r != nil {
-		if err := e.refuseAgent(r, "abandon"); err != nil {
-			return preview, err
+	if err := req.check(preview); err != nil {
+		return preview, err
+	}
+	if err := e.stopWork(ctx, req); err != nil {
+		return preview, err
+	}
+	err = e.withLock(ctx, Terms{Command: "abandon"}, func(tx *Tx) (err error) {
+		preview, err = e.PreviewAbandon()
+		// Stopping the work has changed the state, so --yes cannot hold to its token.
+		if err == nil && !req.Yes {
+			err = req.check(preview)
 		}
-	}
-	if err := req.admits(preview); err != nil {
-		return preview, err
-	}
-	if err := e.stopWork(ctx, r, req); err != nil {
-		return preview, err
-	}
-	return locked(ctx, e, entry{name: "abandon"}, func(tx *txn) (AbandonResult, error) {
-		preview, r, err := tx.previewAbandon()
 		if err != nil {
-			return preview, err
+			return err
 		}
-		if tx.run = r; !req.Yes {
-			err = req.admits(preview)
-		}
-		if err != nil {
-			return preview, err
-		}
-		return tx.abandon(preview, req)
+		return tx.retire(&preview, req)
 	})
+	return preview, err
 }
 
-func (req AbandonRequest) admits(preview AbandonResult) error {
+func (req AbandonRequest) check(preview Abandonment) error {
 	switch {
 	case req.Confirm != "" && req.Confirm != preview.Confirmation:
 		return fault.Gate(state.GateAbandon, "the state has changed since that preview; look again").Try("apnea abandon")
 	case !req.Yes && !req.StoppedWork:
-		return fault.Gate(state.GateAbandon, "make sure that no agent is at work, and add --stopped-work").Try(preview.Guide.Command)
+		return fault.Gate(state.GateAbandon, "make sure that no agent is at work, and add --stopped-work").Try(preview.ConfirmCommand())
 	case !req.Yes && preview.Corrupt && !req.Corrupt:
-		return fault.Gate(state.GateAbandon, "the state cannot be read, so apnea cannot tell what is running; add --acknowledge-corrupt").Try(preview.Guide.Command)
+		return fault.Gate(state.GateAbandon, "the state cannot be read, so apnea cannot tell what is running; add --acknowledge-corrupt").Try(preview.ConfirmCommand())
 	}
 	return nil
 }
 
-// previewAbandon returns a nil run for a state that cannot be read.
-func (e *Engine) previewAbandon() (AbandonResult, *state.Run, error) {
-	if err := e.locate(); err != nil {
-		return AbandonResult{}, nil, err
-	}
-	if _, err := e.store.Dir(); fault.Is(err, fault.BadFile) {
-		return AbandonResult{}, nil, err
-	}
-	info, err := os.Lstat(e.store.Abs(e.stateFile))
-	if err != nil {
-		return AbandonResult{}, nil, errNoRun()
-	}
-	data, err := e.store.Read(e.stateFile)
-	if err != nil {
-		data = fmt.Append(nil, info.Mode(), info.Size(), info.ModTime())
-	}
-	preview := AbandonResult{Confirmation: store.Hash(data), Acquired: []state.Pane{}}
-	preview.Guide.Command = e.aim("apnea abandon --confirm " + preview.Confirmation + " --stopped-work")
-	saved, err := e.load()
-	if saved == nil {
-		preview.Corrupt, preview.Message = true, "nothing was changed; this would set aside a state that cannot be read"
-		preview.Guide.Command += " --acknowledge-corrupt"
-		preview.Lines = []string{fmt.Sprint(err)}
-		return preview, nil, nil
-	}
-	r, w := saved.Run, saved.Run.Wire()
-	preview.RunID, preview.Role, preview.PaneID, preview.Artifact = state.OrNull(r.ID), w.Role, w.PaneID, w.Artifact
-	preview.Delivery, preview.Commit, preview.LastError = w.Delivery, w.Commit, w.LastError
-	preview.Acquired = append(preview.Acquired, r.Acquired...)
-	preview.Message = fmt.Sprintf("nothing was changed; this would end the run %s at %s", text.Line(r.Slug, 100), r.Step)
-	preview.Lines = []string{"Its branch, commits and files would stay. To change course instead, see `apnea amend --help`."}
-	if r.Working() {
-		preview.Lines = append(preview.Lines, fmt.Sprintf("The %s may still be at work.", r.Pending.Role))
-	}
-	if r.Commit != nil {
-		preview.Lines = append(preview.Lines, "A commit is under way, and may have been made; `apnea resume` settles it.")
-	}
-	return preview, r, nil
-}
-
-// stopWork ends the driver and the agent where the request allows that, and
-// refuses if either is provably still there.
-func (e *Engine) stopWork(ctx context.Context, r *state.Run, req AbandonRequest) error {
+// stopWork ends the driver and the agent where the request allows that, and refuses
+// if either is provably still there.
+func (e *Engine) stopWork(ctx context.Context, req AbandonRequest) error {
 	running := fault.Gate(state.GateAbandon, "the run is still being worked on; stop that first, or use --yes").Try("apnea abandon --yes")
-	if pid, _ := e.store.Driver(); pid != 0 && !req.Yes {
+	if e.Project.Store.Driver() != 0 && !req.Yes {
 		return running
 	}
-	if _, err := e.stopDriver(ctx, true); err != nil {
+	if _, err := e.StopDriver(ctx, true); err != nil {
 		return err
 	}
-	if saved, _ := e.load(); saved != nil {
-		r = saved.Run
-	}
-	if r == nil || !r.Working() || r.Pending.Pane.ID == "" {
+	r, _ := e.Project.LoadRun() // A state that cannot be read names no agent.
+	if r == nil || !r.HasAgent() {
 		return nil
 	}
-	pane := r.Pending.Pane
-	backend, ours := e.backendOf(r, pane), r.Facts.Attempt.Mode != ""
+	pane := r.Turn.Pane
+	backend, startedByUs := e.agents(r, pane), r.Turn.Mode != ""
 	if req.Yes || req.StopPanes {
-		if err := backend.Close(ctx, pane); ours {
+		if err := backend.Close(ctx, pane); startedByUs {
 			return err
 		}
 		return nil
 	}
-	if status, err := backend.Probe(ctx, pane); err == nil && ours && status.Activity == panes.Working {
+	if status, err := backend.Probe(ctx, pane); err == nil && startedByUs && status.Activity == panes.Working {
 		return running
 	}
 	return nil
 }
 
-// abandon writes the audit first, so that no backup is ever without one.
-func (tx *txn) abandon(result AbandonResult, req AbandonRequest) (AbandonResult, error) {
-	if tx.run != nil && (req.Yes || req.StopPanes) {
+// retire writes the audit first, so that no backup is ever without one.
+func (tx *Tx) retire(done *Abandonment, req AbandonRequest) error {
+	tx.Run = done.Run
+	if tx.Run != nil && (req.Yes || req.StopPanes) {
 		tx.closePanes()
 	}
+	if tx.Run != nil && tx.Run.Working() {
+		if err := tx.store.Collect(tx.Run, tx.Run.Turn.Role, tx.Run.Turn.Artifact); err != nil {
+			return err
+		}
+	}
 	now := time.Now()
-	result.Backup = store.AbandonedName(now, uuid.NewString())
-	result.Audit = result.Backup + ".audit.json"
-	record, err := json.MarshalIndent(audit{Version: 1, At: now.UnixMilli(), Reason: req.Reason, AbandonResult: result}, "", "  ")
+	done.Backup = store.AbandonedPath(now, uuid.NewString())
+	done.Audit = done.Backup + ".audit.json"
+	record, err := json.MarshalIndent(audit{Version: 1, At: now.UnixMilli(), Reason: req.Reason, Abandonment: *done}, "", "  ")
 	if err != nil {
-		return result, err
+		return err
 	}
-	if err := tx.store.Write(result.Audit, append(record, '\n')); err != nil {
-		return result, err
+	if err := tx.store.WriteAtomic(done.Audit, append(record, '\n')); err != nil {
+		return err
 	}
-	if err := tx.store.Retire(result.Backup); err != nil {
-		return result, err
+	if err := tx.store.Retire(done.Backup); err != nil {
+		return err
 	}
-	if tx.run != nil {
-		_ = tx.store.Remark(tx.run, tx.run.Tell(state.EventAbandoned, "", req.Reason)) // The audit is the record.
+	if tx.Run != nil {
+		_ = tx.store.Remark(tx.Run, tx.Run.Remark(state.EventAbandoned, "", req.Reason)) // The audit is the record.
 	}
-	result.Summary = reply.Summary{
-		Message: "abandoned the run; its branch, commits and files stay", Guide: tx.Guide(),
-		Lines: append(tx.warnings, "state kept as: "+result.Backup),
-	}
-	return result, nil
+	return nil
 }

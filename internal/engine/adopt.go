@@ -1,121 +1,134 @@
 package engine
 
 import (
-	"fmt"
-	"os"
 	"slices"
-	"syscall"
 	"time"
 
-	"apnea/internal/artifact"
 	"apnea/internal/fault"
+	"apnea/internal/project"
 	"apnea/internal/state"
 	"apnea/internal/store"
 	"apnea/internal/vcs"
+	"apnea/internal/workcopy"
 )
 
-// trust refuses a state that the repository tracks, since it may have come
-// with a clone, until a person has confirmed it in this very checkout.
-func (tx *txn) trust(confirm bool) error {
-	if tx.trusted {
+// TrackedState is the refusal of a state that may have come with a clone.
+const TrackedState fault.Code = "tracked_state"
+
+// requireTrust refuses a state that came from a file which the repository tracks,
+// until a person has confirmed it in this very checkout.
+func (tx *Tx) requireTrust(terms Terms) error {
+	if !tx.store.Unconfirmed() {
 		return nil
 	}
-	tracked, err := tx.vcs().TracksState(tx.ctx)
+	if !terms.Confirm {
+		return fault.New(TrackedState, "the repository tracks %s, so it may have come with a clone, and its checks are code; read it and its package, then confirm once", store.StateFile).
+			Try("apnea resume --i-am-human", "apnea abandon")
+	}
+	if err := tx.project.Repo().UntrackState(tx.ctx); err != nil {
+		return err
+	}
+	if err := tx.tidy(terms); err != nil {
+		return err
+	}
+	if err := tx.store.Remark(tx.Run, tx.Run.Confirm()); err != nil {
+		return err
+	}
+	return tx.store.Confirm()
+}
+
+// adoptOlderRun fills in, from the files on disk, what a run that the TypeScript
+// tool began or moved has no facts for. Afterwards it is a run like any other.
+func (tx *Tx) adoptOlderRun() error {
+	r := tx.Run
+	found, err := tx.findUnpinned()
 	if err != nil {
 		return err
 	}
-	if checkout := tx.checkout(); tracked && (confirm || tx.run.Facts.Confirmed != checkout) {
-		if !confirm {
-			return fault.New(TrackedState, "the repository tracks %s, so it may have come with a clone, and its checks are code; read it and its package, then confirm once", store.StateFile).
-				Try("apnea resume --i-am-human", "apnea abandon")
-		}
-		if err := tx.vcs().UntrackState(tx.ctx); err != nil {
-			return err
-		}
-		if err := tx.save(tx.run.Confirm(checkout)); err != nil {
-			return err
-		}
+	if found == (state.Found{}) && !r.NeedsAdoption() {
+		return nil
 	}
-	tx.trusted = true
-	return nil
-}
-
-// checkout names this copy of the repository in a way that a clone cannot bring
-// along.
-func (e *Engine) checkout() string {
-	var inode uint64
-	if info, err := os.Stat(e.store.Abs(state.Folder)); err == nil {
-		inode = info.Sys().(*syscall.Stat_t).Ino
+	if err := tx.writeBriefs(allRoles()...); err != nil {
+		return err
 	}
-	return store.Hash(fmt.Appendf(nil, "%d %s", inode, e.root))
-}
-
-func (e *Engine) rejects(k state.Kind, file string) bool {
-	found := e.inspect(k, file)
-	return found.problem == "" && found.doc.Verdict == artifact.ChangesRequired
-}
-
-// adopt fills in, from the files on disk, what a run that the TypeScript tool
-// started or moved has no facts for.
-func (tx *txn) adopt() error {
-	r := tx.run
-	found := state.Found{Now: time.Now(), Timeout: tx.cfg.Timeout(string(r.Step))}
-	needed := r.Origin.Version1 || r.Pending != nil && r.Pending.Deadline == nil
-	if r.Facts.Phase.Package.Path != r.Package {
-		if pack := tx.inspect(state.KindPackage, r.Package); pack.exists {
-			found.Package, needed = new(pack.result()), true
-		}
+	if err := tx.save(r.Adopt(found, time.Now().Add(tx.config.Timeout(string(r.Step))))); err != nil {
+		return err
 	}
-	if r.Facts.Plan.Path == "" && (r.Step != state.Planning || r.Rework != "") {
-		if plan := tx.inspect(state.KindPlan, r.Slot(state.KindPlan)); plan.exists {
-			if err := tx.store.Keep(r.PlanCopy(r.Round(state.KindPlan)), plan.text); err != nil {
-				return err
-			}
-			found.Plan, needed = new(plan.result()), true
+	if r.LacksTrees() && r.Commit == nil && r.Step != state.Done {
+		// A working copy that cannot be recorded now is refused where one is needed.
+		if _, err := tx.snapshot(); err != nil {
+			tx.engine.warn(fault.From(err).Message)
 		}
-		if review := r.Slot(state.KindPlanReview); r.Step != state.PlanReview && tx.store.Exists(review) {
-			found.PlanReview = review
-		}
-	}
-	if needed {
-		tx.unsaved = new(r.Adopt(found))
 	}
 	return nil
 }
 
-// flush saves an adoption that no transition took along.
-func (tx *txn) flush() error {
-	if tx.unsaved == nil {
-		return nil
+func (tx *Tx) findUnpinned() (found state.Found, err error) {
+	r := tx.Run
+	if r.LacksPackage() {
+		if pack := tx.project.ReadDocument(state.KindPackage, r.Phase.Package.Path); pack.Exists {
+			found.Package = new(pack.Result())
+		}
 	}
-	return tx.save(*tx.unsaved)
+	if !r.LacksPlan() {
+		return found, nil
+	}
+	if review := r.Slot(state.KindPlanReview); r.Plan.Review == "" && r.Step != state.PlanReview && tx.store.Exists(review) {
+		found.PlanReview = review
+	}
+	if plan := tx.project.ReadDocument(state.KindPlan, r.Slot(state.KindPlan)); plan.Exists {
+		found.Plan = new(plan.Result())
+		err = tx.store.WriteWithBackup(r.PlanCopy(r.Round(state.KindPlan)), plan.Text)
+	}
+	return found, err
 }
 
-// adoptTree gives the run a base and a reviewed tree, where it has none.
-func (tx *txn) adoptTree(s vcs.Snapshot) error {
-	if tx.run.Facts.Base.ID != "" && !tx.run.NeedsPin() {
+// adoptTrees gives the run a base and a reviewed tree, where it has none.
+func (tx *Tx) adoptTrees(s vcs.Snapshot) error {
+	if !tx.Run.LacksTrees() {
 		return nil
 	}
-	e := tx.run.AdoptTree(baseOf(s), treeOf(s))
-	if e.Text != "" {
-		tx.warn(e.Text)
+	event := tx.Run.AdoptTrees(workcopy.BaseOf(s), workcopy.TreeOf(s))
+	if event.Text != "" {
+		tx.engine.warn(event.Text)
 	}
-	return tx.save(e)
+	return tx.save(event)
 }
 
 // adoptBranch makes the branch of a run that has worked without one. On jj the
 // first commit does that, and what needs mending is the files of that run, which
 // jj has tracked by itself.
-func (tx *txn) adoptBranch() error {
-	if tx.run.Facts.Base.ID != "" {
+func (tx *Tx) adoptBranch() error {
+	repo, branch := tx.project.Repo(), project.Branch(tx.Run)
+	if tx.Run.Phase.Base.ID != "" {
 		return nil
 	}
-	if tx.backend == state.JJ {
-		return tx.vcs().UntrackState(tx.ctx)
+	if tx.Run.VCS == state.JJ {
+		return repo.UntrackState(tx.ctx)
 	}
-	branches, err := tx.vcs().Branches(tx.ctx)
-	if err != nil || slices.Contains(branches, Branch(tx.run)) {
+	branches, err := repo.Branches(tx.ctx)
+	if err != nil || slices.Contains(branches, branch) {
 		return err
 	}
-	return tx.vcs().Enter(tx.ctx, Branch(tx.run))
+	return repo.Enter(tx.ctx, branch)
+}
+
+// acceptHistory goes on from the branch as it is, if that would be refused.
+func (tx *Tx) acceptHistory() error {
+	r, repo := tx.Run, tx.project.Repo()
+	if r.Step == state.Done || r.Commit != nil || tx.workcopy().RequireHistory(tx.ctx) == nil {
+		return nil
+	}
+	s, err := repo.Snapshot(tx.ctx, project.Branch(r))
+	if err != nil {
+		return err
+	}
+	successors := r.Commits()
+	for i, commit := range successors {
+		successors[i], err = repo.Successor(tx.ctx, r.Phase.Base.Head, s.Head, commit)
+		if err != nil {
+			return err
+		}
+	}
+	return tx.save(r.Rebase(workcopy.BaseOf(s), successors))
 }

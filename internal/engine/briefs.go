@@ -2,6 +2,7 @@ package engine
 
 import (
 	"path"
+	"path/filepath"
 
 	"apnea/internal/artifact"
 	"apnea/internal/state"
@@ -11,26 +12,33 @@ func briefPath(r *state.Run, role state.Role) string {
 	return path.Join(r.Dir(), "briefs", string(role)+".md")
 }
 
-// writeBriefs puts the briefs where a sandboxed agent can read them, and points
-// package_root there. They can always be written again, so none is synced.
-func (tx *txn) writeBriefs(roles ...state.Role) error {
+func allRoles() []state.Role { return append(state.Workers(), state.Orchestrator) }
+
+func (tx *Tx) briefsRoot() string { return filepath.Join(tx.project.Root, tx.Run.Dir()) }
+
+// writeBriefs puts this release's briefs among the run's files, and points the
+// state there. They can always be written again, so none is synced.
+func (tx *Tx) writeBriefs(roles ...state.Role) error {
 	for _, role := range roles {
-		file, brief := briefPath(tx.run, role), artifact.Brief(role)
+		file, brief := briefPath(tx.Run, role), artifact.Brief(role)
 		if old, _ := tx.store.Read(file); string(old) != brief {
-			if err := tx.store.Put(file, []byte(brief)); err != nil {
+			if err := tx.store.WriteNoSync(file, []byte(brief)); err != nil {
 				return err
 			}
 		}
 	}
-	tx.run.PackageRoot = tx.store.Abs(tx.run.Dir())
+	tx.Run.BriefsRoot = tx.briefsRoot()
 	return nil
 }
 
-// repairBriefs writes every brief, unless package_root is the run's own folder
-// and has them.
-func (tx *txn) repairBriefs() (repaired bool, err error) {
-	if tx.run.PackageRoot == tx.store.Abs(tx.run.Dir()) && tx.store.Exists(briefPath(tx.run, state.Orchestrator)) {
-		return false, nil
+// repairBriefs writes every brief if they are gone, or the checkout has moved.
+func (tx *Tx) repairBriefs() error {
+	if tx.Run.BriefsRoot == tx.briefsRoot() && tx.store.Exists(briefPath(tx.Run, state.Orchestrator)) {
+		return nil
 	}
-	return true, tx.writeBriefs(append(state.Workers(), state.Orchestrator)...)
+	if err := tx.writeBriefs(allRoles()...); err != nil {
+		return err
+	}
+	tx.record(tx.Run.Remark(state.EventAdopted, "", ""))
+	return nil
 }

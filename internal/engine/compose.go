@@ -10,146 +10,176 @@ import (
 
 	"apnea/internal/artifact"
 	"apnea/internal/state"
-	"apnea/internal/text"
 	"apnea/internal/vcs"
+	"apnea/internal/workcopy"
 )
 
-// compose gathers what a turn's agent is to be told.
-func (tx *txn) compose(turn state.Turn, d dispatching) (artifact.Task, state.Handover, error) {
-	r := tx.run
-	handover := state.Handover{Mode: d.Mode, Note: d.Note, Correction: d.correction, Timeout: tx.cfg.Timeout(string(turn.Kind.Step()))}
-	task := artifact.Task{
-		Kind: turn.Kind, Root: tx.root, Brief: briefPath(r, turn.Kind.Role()), Write: turn.Artifact,
-		File: tx.taskPath(turn),
-		Goal: cmp.Or(r.Goal, r.Slug), Phase: r.Phase, Round: turn.Round,
-		Verify: text.Command(tx.host.Env.Shortest("apnea", tx.host.Self), "verify"),
+// composeTask gathers what a turn's agent is to be told.
+func (tx *Tx) composeTask(d *delivery, note string) error {
+	r, p, role := tx.Run, tx.project, d.Kind.Role()
+	d.task = artifact.Task{
+		Kind: d.Kind, Root: p.Root, Store: tx.store.Home(), ByRealPath: tx.store.HasTrackedFiles(),
+		Brief: briefPath(r, role), File: tx.newTaskPath(d.Admission),
+		Write: tx.store.OutboxPath(role, d.Artifact),
+		Goal:  cmp.Or(r.Goal, r.Slug), Phase: r.Phase.Number, Round: d.Round,
+		Verify: p.VerifyCommand(),
 	}
+	d.handover = state.Handover{Task: d.task.File, Mode: d.Mode, Note: note, Timeout: tx.config.Timeout(string(d.Kind.Step()))}
 	if r.Counted() {
-		task.Phases = *r.PhaseCount
+		d.task.Phases = *r.Plan.Count
 	}
 	notes, err := tx.store.Notes(r)
 	if err != nil {
-		return task, handover, err
+		return err
 	}
-	if task.Notes, handover.Notes = notes.For(r, turn); d.Note != "" {
-		task.Notes = append(task.Notes, d.Note)
+	d.task.Notes, d.handover.OnceNotes = notes.For(r, d.Admission)
+	if note != "" {
+		d.task.Notes = append(d.task.Notes, note)
 	}
-	if end := r.Facts.Attempt.Ended; turn.Again && end != nil {
-		task.Setback = end.Advice()
+	if d.Again {
+		d.task.Setback = r.Turn.Ended
 	}
-	tx.cite(&task)
-	if err := tx.lookAtTree(&task, &handover, d.tree); err != nil {
-		return task, handover, err
+	tx.attachContext(&d.task)
+	if err := tx.attachTree(d); err != nil {
+		return err
 	}
-	if _, err := tx.repairBriefs(); err != nil {
-		return task, handover, err
+	if err := tx.repairBriefs(); err != nil {
+		return err
 	}
-	return task, handover, tx.writeBriefs(turn.Kind.Role())
+	return tx.writeBriefs(role)
 }
 
-func (tx *txn) taskPath(turn state.Turn) string {
+func (tx *Tx) newTaskPath(admitted state.Admission) string {
 	for ms := time.Now().UnixMilli(); ; ms++ {
-		name := fmt.Sprintf("%s-p%d-r%d-%d.md", turn.Kind, tx.run.Phase, turn.Round, ms)
-		if file := path.Join(tx.run.Dir(), "tasks", name); !tx.store.Exists(file) {
+		name := fmt.Sprintf("%s-p%d-r%d-%d.md", admitted.Kind, tx.Run.Phase.Number, admitted.Round, ms)
+		if file := path.Join(tx.Run.Dir(), "tasks", name); !tx.store.Exists(file) {
 			return file
 		}
 	}
 }
 
-// cite names the earlier work that a task builds on or answers.
-func (tx *txn) cite(t *artifact.Task) {
-	r, facts := tx.run, tx.run.Facts
+// recentCommits is how many finished phases a package's task lists.
+const recentCommits = 20
+
+// attachContext names the earlier work that a task builds on or answers.
+func (tx *Tx) attachContext(t *artifact.Task) {
+	r := tx.Run
 	if plan := r.Slot(state.KindPlan); t.Kind != state.KindPlan && tx.store.Exists(plan) {
 		t.Plan = plan
 	}
 	switch t.Kind {
 	case state.KindPlan:
-		t.Previous, t.Amendment, t.Commits = facts.Plan.Path, facts.Cause.Note, facts.Commits
-		if tx.rejects(state.KindPlanReview, facts.PlanReview) {
-			t.Review = facts.PlanReview
-		}
+		t.Previous = r.Plan.Path
+		t.Review = tx.ifRejection(state.KindPlanReview, r.Plan.Review)
+		t.Amendment = r.Cause.Note
+		t.Commits = r.Commits()
 	case state.KindPlanReview:
-		t.Review, t.Amendment, t.Commits = facts.PlanReview, facts.Cause.Note, facts.Commits
+		t.Review = r.Plan.Review
+		t.Amendment = r.Cause.Note
+		t.Commits = r.Commits()
 	case state.KindPackage:
-		t.Previous, t.Result, t.Amendment, t.Replanned = r.Package, facts.Phase.Result, facts.Cause.Note, facts.Cause.Replanned
-		t.Review, t.Commits = tx.openReview(), facts.Commits[max(0, len(facts.Commits)-20):]
+		t.Previous = r.Phase.Package.Path
+		t.Result = r.Phase.Result
+		t.Review = tx.ifRejection(state.KindCodeReview, r.Phase.Review)
+		t.Amendment = r.Cause.Note
+		t.Replanned = r.Cause.Replanned
+		t.Commits = r.Commits()[max(0, len(r.Phases)-recentCommits):]
 	case state.KindCode:
-		t.Package, t.Previous, t.Review, t.FailedLog = r.Package, facts.Phase.Result, tx.openReview(), facts.Cause.Log
+		t.Package = r.Phase.Package.Path
+		t.Previous = r.Phase.Result
+		t.Review = tx.ifRejection(state.KindCodeReview, r.Phase.Review)
+		t.FailedLog = r.Cause.Log
 	case state.KindCodeReview:
-		t.Package, t.Result, t.Review, t.Reopened = r.Package, facts.Phase.Result, r.Review, facts.Phase.Reopened
-		if facts.Phase.Verified.Round == t.Round {
-			t.VerifyLog = facts.Phase.Verified.Log
-		} else if log := r.VerifyLog(); tx.store.Exists(log) {
-			t.VerifyLog = log
-		}
+		t.Package = r.Phase.Package.Path
+		t.Result = r.Phase.Result
+		t.Review = r.Phase.Review
+		t.Reopened = r.Phase.Reopened
+		t.VerifyLog = tx.verifyLogOf(t.Round)
 	case state.KindPR:
-		t.Commits = facts.Commits
+		t.Commits = r.Commits()
 	}
 }
 
-func (tx *txn) openReview() string {
-	if tx.rejects(state.KindCodeReview, tx.run.Review) {
-		return tx.run.Review
+func (tx *Tx) ifRejection(kind state.Kind, review string) string {
+	if tx.project.IsRejection(kind, review) {
+		return review
 	}
 	return ""
 }
 
-// lookAtTree makes sure that the agent works on the run's branch, and gives a
-// reviewer its tree.
-func (tx *txn) lookAtTree(t *artifact.Task, h *state.Handover, s *vcs.Snapshot) (err error) {
-	r := tx.run
-	if t.Kind == state.KindCode || t.Kind == state.KindCodeReview {
-		if _, err := tx.pinnedPackage(); err != nil && r.Package != "" {
-			return err
-		}
-		r.Observe(tx.stamp)
-		t.Own, t.Made = r.HeldAs(state.Dirty), r.HeldAs(state.Byproduct)
+// verifyLogOf returns the log of the round's checks, or "" if they have not run.
+func (tx *Tx) verifyLogOf(round int) string {
+	if verified := tx.Run.Phase.Verified; verified.Round == round {
+		return verified.Log
 	}
-	if !t.Kind.IsReview() && r.Facts.Base.ID != "" {
-		h.Tree.Head, err = tx.requireBranch()
-		return err
+	if log := tx.Run.VerifyLog(); tx.store.Exists(log) {
+		return log
 	}
-	if s == nil {
-		taken, err := tx.snapshot()
-		if err != nil {
-			return err
-		}
-		s = &taken
-	}
-	if h.Tree = treeOf(*s); t.Kind != state.KindCodeReview {
-		return nil
-	}
-	if h.Secrets, err = tx.secrets(tx.ctx, r.Facts.Base, *s); err != nil {
-		return err
-	}
-	// The snapshot ends the hold on any file that the coder has committed.
-	t.Own, t.Overlap, t.Made, t.Secrets = r.HeldAs(state.Dirty), r.HeldAs(state.Overlap), r.HeldAs(state.Byproduct), h.Secrets
-	return tx.saveDiffs(t, s.Tree)
+	return ""
 }
 
-func (tx *txn) saveDiffs(t *artifact.Task, tree string) (err error) {
-	r := tx.run
-	omit := slices.Concat(t.Own, t.Made, t.Secrets, r.Facts.Phase.Secrets)
+// attachTree makes sure that the agent works on the run's branch, and gives a
+// reviewer its tree.
+func (tx *Tx) attachTree(d *delivery) (err error) {
+	r, tracker := tx.Run, tx.workcopy()
+	if d.Kind == state.KindCode || d.Kind == state.KindCodeReview {
+		if _, err := tx.pinnedPackage(); err != nil && r.Phase.Package.Path != "" {
+			return err
+		}
+		tracker.ObserveHolds()
+		d.task.Own = r.HeldAs(state.Dirty)
+		d.task.Made = r.HeldAs(state.Byproduct)
+	}
+	if !d.Kind.IsReview() && r.Phase.Base.ID != "" {
+		d.handover.Tree.Head, err = tracker.RequireBranch(tx.ctx)
+		return err
+	}
+	s, err := tx.snapshot()
+	if err != nil {
+		return err
+	}
+	d.handover.Tree = workcopy.TreeOf(s)
+	if d.Kind != state.KindCodeReview {
+		return nil
+	}
+	d.handover.Secrets, err = tracker.Secrets(tx.ctx, s)
+	if err != nil {
+		return err
+	}
+	// The snapshot has ended the hold on any file that the coder committed.
+	d.task.Own = r.HeldAs(state.Dirty)
+	d.task.Overlap = r.HeldAs(state.Overlap)
+	d.task.Made = r.HeldAs(state.Byproduct)
+	d.task.Secrets = d.handover.Secrets
+	return tx.attachDiffs(&d.task, s.Tree)
+}
+
+func (tx *Tx) attachDiffs(t *artifact.Task, tree string) (err error) {
+	r := tx.Run
+	omit := slices.Concat(t.Own, t.Made, t.Secrets, r.Phase.Secrets)
 	t.Diff = r.RoundFile("phase.diff")
-	if t.DiffEmpty, err = tx.saveDiff(t.Diff, r.Facts.Base.ID, tree, omit); err != nil || r.Facts.Phase.Reviewed == "" {
+	t.DiffEmpty, err = tx.writeDiff(t.Diff, r.Phase.Base.ID, tree, omit)
+	if err != nil || r.Phase.ReviewedTree == "" {
 		return err
 	}
 	since := r.RoundFile("since-review.diff")
-	if _, err = tx.saveDiff(since, r.Facts.Phase.Reviewed, tree, omit); errors.Is(err, vcs.ErrUnknownTree) {
+	_, err = tx.writeDiff(since, r.Phase.ReviewedTree, tree, omit)
+	if errors.Is(err, vcs.ErrUnknownTree) {
 		return nil
 	}
 	t.Since = since
 	return err
 }
 
-func (tx *txn) saveDiff(file, from, to string, omit []string) (empty bool, err error) {
+func (tx *Tx) writeDiff(file, from, to string, omit []string) (empty bool, err error) {
 	f, err := tx.store.Create(file)
 	if err != nil {
 		return false, err
 	}
 	defer f.Close()
+	tx.store.SyncBeforeSave(file)
 	if from != to {
-		if err := tx.vcs().Diff(tx.ctx, f, from, to, omit); err != nil {
+		if err := tx.project.Repo().Diff(tx.ctx, f, from, to, omit); err != nil {
 			return false, err
 		}
 	}

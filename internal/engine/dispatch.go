@@ -2,39 +2,26 @@ package engine
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"strings"
 
-	"apnea/internal/artifact"
 	"apnea/internal/fault"
-	"apnea/internal/harness"
 	"apnea/internal/panes"
-	"apnea/internal/reply"
 	"apnea/internal/state"
-	"apnea/internal/text"
-	"apnea/internal/vcs"
 )
 
 // DispatchRequest asks for a turn.
 type DispatchRequest struct {
-	Kind      state.Kind `json:"kind" arg:"KIND" help:"plan, plan_review, phase_package, code, code_review or pr_description"`
-	Redeliver bool       `json:"redeliver,omitempty" flag:"redeliver" help:"deliver the pending task again, in the same round"`
-	Rework    bool       `json:"rework,omitempty" flag:"rework" help:"refuse unless rework is due"`
-	Mode      state.Mode `json:"mode,omitempty" flag:"mode" help:"where the agent runs: headless, tmux, herdr or manual"`
-	Note      string     `json:"task_markdown,omitempty" flag:"note" help:"text to add to this one task"`
-	Human
+	state.Request
+	// Note is a text for this one task.
+	Note   string
+	Person state.Vouching
 }
 
-// DispatchResult is a turn that went out.
-type DispatchResult struct {
-	reply.Summary `json:"-"`
-	Task          string     `json:"task"`
-	Artifact      string     `json:"artifact"`
-	Round         int        `json:"round"`
-	Step          state.Step `json:"step"`
-	Launch        Launch     `json:"launch"`
-	Next          string     `json:"next"`
+// Dispatched is a turn that went out.
+type Dispatched struct {
+	state.Admission
+	Task   string
+	Launch Launch
 }
 
 // Launch says where the agent is, or for manual delivery what to tell one.
@@ -48,59 +35,80 @@ type Launch struct {
 	Prompt  string     `json:"prompt"`
 }
 
-// dispatching is a request, with what only the driver adds.
-type dispatching struct {
-	DispatchRequest
-	// profile replaces the role's own.
-	profile *harness.Profile
-	// tree is a snapshot that was taken under the same lock.
-	tree       *vcs.Snapshot
-	correction bool
-}
-
-// Dispatch writes a task and delivers it.
-func (e *Engine) Dispatch(ctx context.Context, req DispatchRequest) (DispatchResult, error) {
-	if req.Kind.Step() == "" {
-		return DispatchResult{}, fault.New(fault.Usage, "%q is not a kind; the kinds are %s", req.Kind, strings.Trim(fmt.Sprint(state.Kinds()), "[]"))
-	}
-	if err := checkMode(req.Mode); err != nil {
-		return DispatchResult{}, err
-	}
-	return operate(ctx, e, entry{name: "dispatch"}, func(tx *txn) (DispatchResult, error) {
-		return tx.dispatch(dispatching{DispatchRequest: req})
-	})
-}
-
-func (tx *txn) dispatch(d dispatching) (DispatchResult, error) {
-	turn, err := tx.admit(d.DispatchRequest)
+// Dispatch writes a task and delivers it. If every agent that could take it is
+// rate limited, the error is a *RateLimited.
+func (tx *Tx) Dispatch(req DispatchRequest) (Dispatched, error) {
+	admitted, err := tx.admit(req.Request)
 	if err != nil {
-		return DispatchResult{}, err
+		return Dispatched{}, err
 	}
-	r := tx.run
-	if turn.Again {
-		if err := tx.provePredecessorGone(d.Human); err != nil {
-			return DispatchResult{}, err
+	if admitted.Again {
+		if err := tx.requireEarlierAgentGone(req.Person); err != nil {
+			return Dispatched{}, err
 		}
-		d.Mode, d.Note = cmp.Or(d.Mode, tx.redeliveryMode()), cmp.Or(d.Note, r.Facts.Attempt.Note)
+		// Its ending may have used up a limit.
+		admitted, err = tx.admit(req.Request)
+		req.Note = cmp.Or(req.Note, tx.Run.Turn.Note)
 	}
-	d.Mode = cmp.Or(d.Mode, tx.mode(r.Facts.Options))
-	task, handover, err := tx.compose(turn, d)
 	if err != nil {
-		return DispatchResult{}, err
+		return Dispatched{}, err
 	}
-	launch, err := tx.deliver(turn, task, handover, d)
+	d := delivery{Admission: admitted}
+	if admitted.Mode != state.Manual {
+		d.profile, err = tx.chooseProfile(admitted)
+	}
 	if err != nil {
-		return DispatchResult{}, err
+		return Dispatched{}, err
 	}
-	result := DispatchResult{
-		Summary: tx.summary("dispatched %s, round %d", turn.Kind, turn.Round),
-		Task:    task.File, Artifact: turn.Artifact, Round: turn.Round, Step: r.Step, Launch: launch, Next: state.ToolWait,
+	if err := tx.composeTask(&d, req.Note); err != nil {
+		return Dispatched{}, err
 	}
-	result.Lines = append(result.Lines, "task: "+task.File, "artifact: "+turn.Artifact, launch.line())
-	return result, nil
+	launch, err := tx.deliver(&d)
+	return Dispatched{Admission: admitted, Task: d.task.File, Launch: launch}, err
 }
 
-func (l Launch) line() string {
+// DispatchNext dispatches an action that Next has named.
+func (tx *Tx) DispatchNext(next state.Action) (Dispatched, error) {
+	return tx.Dispatch(DispatchRequest{Request: state.Request{Kind: next.Kind, Redeliver: next.Redeliver}})
+}
+
+func (tx *Tx) admit(req state.Request) (state.Admission, error) {
+	admitted, err := tx.Run.Admit(req, tx.policy())
+	if err != nil {
+		tx.addEvidence(fault.From(err))
+	}
+	return admitted, err
+}
+
+// requireEarlierAgentGone acts on the redelivery policy.
+func (tx *Tx) requireEarlierAgentGone(person state.Vouching) error {
+	r := tx.Run
+	status, probeErr := tx.probeAgent()
+	if r.Turn.Ended != nil && status.Activity == panes.Working {
+		status, probeErr = tx.probeAtRest(r.Turn.Pane)
+	}
+	seen := tx.observeWith(status, probeErr)
+	const vouch = "if you are sure that no agent is at work on it, add --i-am-human"
+	asPerson := fmt.Sprintf("apnea dispatch %s --redeliver --i-am-human", r.Step.Kind())
+	switch r.Turn.DecideRedelivery(seen.Observation, person) {
+	case state.Redeliver:
+		return nil
+	case state.EndThenRedeliver:
+		return tx.endAttempt(tx.explainEnding(seen), seen.status)
+	case state.AlreadyComplete:
+		return fault.Gate(state.GateRedelivery, "%s is complete, so there is nothing to redeliver; accept it", r.Turn.Artifact).Try("apnea wait")
+	case state.DeliveryUnknown:
+		return fault.Gate(state.GateRedelivery, "the state does not say how this task was delivered; %s", vouch).Try(asPerson)
+	case state.AgentUnknown:
+		return fault.Gate(state.GateRedelivery, "cannot tell whether the earlier agent is gone (%v); %s", probeErr, vouch).Try("apnea wait", asPerson)
+	default:
+		return fault.Gate(state.GateRedelivery, "the earlier agent is still there (%s); wait for it, or end it", status.Activity).
+			Try("apnea wait", "apnea stop --now")
+	}
+}
+
+// Line tells a person where the agent is.
+func (l Launch) Line() string {
 	switch {
 	case l.Mode == state.Manual:
 		return "No agent was started. Give one this prompt:\n" + l.Prompt
@@ -108,72 +116,4 @@ func (l Launch) line() string {
 		return fmt.Sprintf("agent: %s in %s; %s", l.Profile, l.PaneID, l.Attach)
 	}
 	return fmt.Sprintf("agent: %s, %s", l.Profile, l.Mode)
-}
-
-func (tx *txn) admit(req DispatchRequest) (state.Turn, error) {
-	turn, err := tx.run.Admit(state.Order{Kind: req.Kind, Redeliver: req.Redeliver, Rework: req.Rework, Cap: tx.cfg.Cap})
-	if fault.Is(err, state.GateRoundCap) {
-		fault.From(err).Evidence = tx.findings()
-	}
-	return turn, err
-}
-
-// findings is the review or failed log that the run has yet to answer.
-func (tx *txn) findings() string {
-	r := tx.run
-	if log, err := tx.store.Text(r.Facts.Cause.Log); r.Facts.Cause.Log != "" && err == nil {
-		return text.Tail(log)
-	}
-	file := r.Review
-	if r.Gate(r.Current()) == state.PlanGate {
-		file = r.Facts.PlanReview
-	}
-	if review, err := tx.store.Text(file); file != "" && err == nil && !r.Facts.Phase.Reopened {
-		return text.Head(artifact.Body(review))
-	}
-	return r.LastError
-}
-
-// redeliveryMode keeps an agent that apnea started from becoming a manual one.
-func (tx *txn) redeliveryMode() state.Mode {
-	if last := tx.run.Facts.Attempt.Mode; last != state.Manual && tx.driving == nil && tx.run.Facts.Options.Mode == "" {
-		return last
-	}
-	return ""
-}
-
-// completes reports whether the pending turn's artifact only awaits acceptance.
-func (tx *txn) completes(found document) bool {
-	return found.acceptable() && !found.doc.Blocked && !tx.run.Facts.Attempt.Ended.RefusesArtifact()
-}
-
-// provePredecessorGone lets a redelivery go out only if it repeats no finished
-// turn and puts no second agent to work.
-func (tx *txn) provePredecessorGone(h Human) error {
-	r := tx.run
-	status, err := tx.probe()
-	ended := r.Facts.Attempt.Ended
-	if ended != nil && status.Activity == panes.Working {
-		status, err = tx.atRest(r.Pending.Pane)
-	}
-	found := tx.inspect(r.Step.Kind(), r.Pending.Artifact)
-	const vouch = "if you are sure that no agent is at work on it, add --i-am-human"
-	again := fmt.Sprintf("apnea dispatch %s --redeliver --i-am-human", r.Step.Kind())
-	switch {
-	case tx.completes(found):
-		return fault.Gate(state.GateRedelivery, "%s is complete, so there is nothing to redeliver; accept it", r.Pending.Artifact).Try("apnea wait")
-	case r.Pending.Delivery == state.ByHand:
-		return nil
-	case r.Pending.Delivery == "" && !tx.human(h):
-		return fault.Gate(state.GateRedelivery, "the state does not say how this task was delivered; %s", vouch).Try(again)
-	case err != nil && !h.IAmHuman:
-		return fault.Gate(state.GateRedelivery, "cannot tell whether the earlier agent is gone (%v); %s", err, vouch).Try("apnea wait", again)
-	case err != nil, r.Pending.Pane.ID == "":
-		return nil
-	case status.Activity.Over() && ended == nil:
-		return tx.end(tx.classify(status, found), status)
-	case status.Activity.Over(), status.Activity == panes.Idle && (ended != nil || found.doc.Blocked):
-		return nil
-	}
-	return fault.Gate(state.GateRedelivery, "the earlier agent is still there (%s); wait for it, or end it", status.Activity).Try("apnea wait", "apnea stop --now")
 }

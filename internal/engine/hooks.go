@@ -2,11 +2,12 @@ package engine
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"apnea/internal/proc"
+	"apnea/internal/project"
 	"apnea/internal/state"
 	"apnea/internal/text"
 )
@@ -31,51 +32,55 @@ type hookInput struct {
 	Total   state.Usage    `json:"total"`
 }
 
-// announce runs the hooks for an operation's events, once its lock is released.
-// Nothing records that a hook is due, so none can run twice.
-func (e *Engine) announce(ctx context.Context, r *state.Run, events []state.Event) {
-	if e.cfg == nil {
-		return
+func (tx *Tx) hookFor(event state.Event) []string {
+	if tx.config == nil || tx.engine.Muted {
+		return nil
 	}
-	for _, event := range events {
-		e.hook(ctx, r, event)
+	return tx.config.Hooks[string(event.Type)]
+}
+
+// HooksDue reports whether something has happened that one of the user's hooks is
+// to hear of. Hooks run once the lock is released, so a caller that would go on to
+// a further step ends the Tx first.
+func (tx *Tx) HooksDue() bool {
+	return slices.ContainsFunc(slices.Concat(tx.events, tx.unsaved), func(event state.Event) bool { return tx.hookFor(event) != nil })
+}
+
+// runUserHooks runs the hooks for what was saved. Nothing records that a hook is
+// due, so none can run twice.
+func (tx *Tx) runUserHooks() {
+	for _, event := range tx.events {
+		tx.runUserHook(event)
 		if event.Type == state.EventAccepted && event.Step == state.Done {
 			event.Type = eventDone
-			e.hook(ctx, r, event)
+			tx.runUserHook(event)
 		}
 	}
 }
 
-func (e *Engine) hook(ctx context.Context, r *state.Run, event state.Event) {
-	argv := e.cfg.Hooks[string(event.Type)]
+func (tx *Tx) runUserHook(event state.Event) {
+	argv := tx.hookFor(event)
 	if argv == nil {
 		return
 	}
+	r, p := tx.Run, tx.project
 	input, err := json.Marshal(hookInput{
-		Event: event, RunID: r.ID, Slug: r.Slug, Goal: r.Goal, Root: e.root, Branch: Branch(r),
-		Phases: r.PhaseCount, Commits: append([]state.Commit{}, r.Facts.Commits...), Total: r.Facts.Spent,
+		Event: event, RunID: r.ID, Slug: r.Slug, Goal: r.Goal, Root: p.Root, Branch: project.Branch(r),
+		Phases: r.Plan.Count, Commits: r.Commits(), Total: r.Spent,
 	})
 	output := &proc.Clip{Tail: 2 << 10}
 	if err == nil {
-		err = proc.Run(ctx, proc.Cmd{
-			Argv: argv, Dir: e.root, Env: e.host.Env.With("APNEA_EVENT=" + string(event.Type)),
+		err = proc.Run(tx.ctx, proc.Cmd{
+			Argv: argv, Dir: p.Root, Env: p.Env.With("APNEA_EVENT=" + string(event.Type)),
 			Stdin: bytes.NewReader(append(input, '\n')), Stdout: output, Stderr: output,
 			Group: proc.Tethered, Timeout: hookDeadline,
 		})
 	}
-	if err == nil || ctx.Err() != nil {
+	if err == nil || tx.ctx.Err() != nil {
 		return
 	}
 	cause := text.Line(text.Join(": ", err.Error(), text.Tail(output.String())), 400)
-	why := "the " + string(event.Type) + " hook failed: " + cause
-	if e.host.OnNotice != nil {
-		e.notice("%s", why)
-	} else {
-		e.hookFailures = append(e.hookFailures, why)
-	}
+	tx.engine.alert("the " + string(event.Type) + " hook failed: " + cause)
 	// The failure is reported either way, so a journal that cannot take it is no loss.
-	_ = e.store.Remark(r, r.Tell(eventHookFailed, string(event.Type), cause))
+	_ = p.Store.Remark(r, r.Remark(eventHookFailed, string(event.Type), cause))
 }
-
-// HookFailures lists the failures that no OnNotice has heard of.
-func (e *Engine) HookFailures() []string { return e.hookFailures }

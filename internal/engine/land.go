@@ -2,59 +2,64 @@ package engine
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
 	"apnea/internal/fault"
 	"apnea/internal/proc"
+	"apnea/internal/project"
 	"apnea/internal/state"
 	"apnea/internal/vcs"
+	"apnea/internal/workcopy"
 )
 
-// complete makes or recognises the pending commit, and ends the phase. Once
-// the intent is saved, an interrupt gives it a moment to finish.
-func (tx *txn) complete() (CommitResult, error) {
-	r, intent := tx.run, *tx.run.Commit
+// Committed is a phase that has ended. ID and Transaction are "" if it had nothing
+// to commit.
+type Committed struct {
+	Phase           int
+	ID, Transaction string
+	VerifyLog       string
+}
+
+// commitGrace is the time that an interrupt gives a recorded commit to finish.
+const commitGrace = 3 * time.Second
+
+// completeCommit makes or recognises the commit that is under way, and ends the
+// phase.
+func (tx *Tx) completeCommit() (Committed, error) {
+	r, intent := tx.Run, *tx.Run.Commit
 	if r.VCS == state.JJ {
 		if err := tx.adoptBranch(); err != nil {
-			return CommitResult{}, err
+			return Committed{}, err
 		}
 	}
-	ctx, cancel := proc.Linger(tx.ctx, 3*time.Second)
+	tx.forgetSnapshot()
+	ctx, cancel := proc.Linger(tx.ctx, commitGrace)
 	defer cancel()
-	landed, err := tx.vcs().Complete(ctx, intent, Branch(r), r.Facts.Phase.Omit)
+	landed, err := tx.project.Repo().Complete(ctx, intent, project.Branch(r), r.Phase.LeftOut)
 	if errors.Is(err, vcs.ErrAbsent) {
 		const reason = "the repository moved on before the recorded commit was made"
 		if err := tx.save(r.Reopen(reason, nil)); err != nil {
-			return CommitResult{}, err
+			return Committed{}, err
 		}
-		return CommitResult{}, fault.New(TreeChanged, "%s; the record is dropped, and the phase needs a new review", reason)
+		return Committed{}, fault.New(TreeChanged, "%s; the record is dropped, and the phase needs a new review", reason)
 	}
 	if err != nil {
-		return CommitResult{}, err
+		return Committed{}, err
 	}
-	result := CommitResult{
-		Commit: landed.Commit, Transaction: &intent.ID, VerifyLog: intent.VerifyLog,
-		Detail: fmt.Sprintf("%s commit %.12s on %s", r.VCS, landed.Commit, Branch(r)),
-	}
-	return tx.land(result, intent.Message, intent.Last, state.Tree{ID: landed.Tree, Head: landed.Commit})
+	tx.record(r.Land(landed.Commit, intent.Message, intent.Last, state.Tree{ID: landed.Tree, Head: landed.Commit}))
+	return Committed{Phase: intent.Phase, ID: landed.Commit, Transaction: intent.ID, VerifyLog: intent.VerifyLog}, nil
 }
 
-func (tx *txn) landEmpty(p vcs.Proposal, last bool) (CommitResult, error) {
-	if err := tx.vcs().Advance(tx.ctx, p.Branch, p.Snapshot); err != nil {
-		return CommitResult{}, err
+func (tx *Tx) landEmpty(proposal vcs.Proposal, last bool) (Committed, error) {
+	r := tx.Run
+	if err := tx.save(); err != nil {
+		return Committed{}, err
 	}
-	result := CommitResult{Empty: true, Detail: "nothing to commit", VerifyLog: tx.run.Facts.Phase.Verified.Log}
-	return tx.land(result, p.Message, last, baseOf(p.Snapshot))
-}
-
-func (tx *txn) land(result CommitResult, message string, last bool, base state.Tree) (CommitResult, error) {
-	r, phase := tx.run, tx.run.Phase
-	if err := tx.save(r.Land(result.Commit, message, last, base)); err != nil {
-		return CommitResult{}, err
+	tx.forgetSnapshot()
+	if err := tx.project.Repo().Advance(tx.ctx, proposal.Branch, proposal.Snapshot); err != nil {
+		return Committed{}, err
 	}
-	result.LeftOut = tx.leftOut()
-	result.Summary = tx.summary("phase %d is done: %s", phase, result.Detail)
-	result.Step, result.Phase, result.Next = r.Step, r.Phase, result.Guide.Legal
-	return result, nil
+	done := Committed{Phase: r.Phase.Number, VerifyLog: r.Phase.Verified.Log}
+	tx.record(r.Land("", proposal.Message, last, workcopy.BaseOf(proposal.Snapshot)))
+	return done, nil
 }

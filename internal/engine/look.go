@@ -10,125 +10,116 @@ import (
 	"apnea/internal/state"
 )
 
-const (
-	// quiet is how long a file written in place must rest before it is read.
-	quiet = 250 * time.Millisecond
-	// exitGrace is how long a headless agent may outlive its artifact.
-	exitGrace = 7 * time.Second
-	// errorRest is how long a pane must rest on an error before it is believed:
-	// clients show errors that they go on to get over.
-	errorRest = 3 * time.Second
-)
+// Sighting is what a look at a turn came to. If neither Accepted nor Ended is set,
+// the turn is still under way.
+type Sighting struct {
+	// Run is the run as the look left it.
+	Run      *state.Run
+	Kind     state.Kind
+	Artifact string
+	Accepted *state.Result
+	Ended    *state.Ending
+	// JustEnded says that this very look recorded the ending.
+	JustEnded bool
 
-// look is one look at the pending turn, which may end it. The agent is probed
-// before the file is read: once the agent is over, the file is final.
-func (tx *txn) look(v *vigil) (WaitResult, error) {
-	kind, err := tx.run.Awaited()
-	if err != nil {
-		return WaitResult{}, err
-	}
-	if err := tx.flush(); err != nil {
-		return WaitResult{}, err
-	}
-	status, _ := tx.probe() // A failed probe proves nothing, so the wait goes on.
-	found := tx.inspect(kind, tx.run.Pending.Artifact)
-	ready := found.exists && tx.settled(v, status, found)
-	if ready && found.acceptable() && tx.headlessAtWork(status) {
-		if status, err = tx.closeAgent(); err != nil {
-			return WaitResult{}, err
-		}
-		found = tx.inspect(kind, tx.run.Pending.Artifact)
-	}
-	switch ended := tx.run.Facts.Attempt.Ended; {
-	case ready && found.acceptable():
-		return tx.take(v, found, status)
-	case found.acceptable():
-		return tx.stillWaiting(tx.run, status, ""), nil
-	case ended != nil:
-		return WaitResult{}, ended.Refusal()
-	case status.Activity.Over(), status.Activity == panes.Idle && (ready || status.Report.Class != "" && status.IdleFor >= errorRest):
-		return tx.fail(v, tx.classify(status, found), status)
-	}
-	return tx.rule(v, status, found)
+	Agent panes.Status
+	// Problem says why an artifact that is there already is not accepted.
+	Problem string
+	// SettlesIn is set while the artifact may still be growing.
+	SettlesIn time.Duration
 }
 
-func (tx *txn) headlessAtWork(status panes.Status) bool {
-	return tx.run.Facts.Attempt.Mode == state.Headless && !status.Activity.Over()
+// Waiting reports whether the turn is still under way.
+func (s Sighting) Waiting() bool { return s.Accepted == nil && s.Ended == nil }
+
+// Look takes one look at the turn, and acts on the waiting policy. arrivedWhole
+// says that a watch saw the artifact appear by a rename.
+func (tx *Tx) Look(arrivedWhole bool) (Sighting, error) {
+	r := tx.Run
+	if err := r.CanWaitForTurn(); err != nil {
+		return Sighting{}, err
+	}
+	sighting := Sighting{Run: r, Kind: r.Step.Kind(), Artifact: r.Turn.Artifact}
+	endedBefore := r.Turn.Ended != nil
+	seen := tx.observeWith(tx.probeAgent())
+	seen.ArrivedWhole = seen.ArrivedWhole || arrivedWhole && seen.document.Parses()
+	decision := r.Turn.Decide(seen.Observation)
+	if decision == state.KeepWaiting {
+		sighting.SettlesIn = max(0, r.Turn.SettlesIn(seen.Observation))
+	}
+	accepted, err := tx.act(decision, seen)
+	sighting.Accepted = accepted
+	sighting.Agent = seen.status
+	sighting.Problem = seen.document.Problem
+	if accepted == nil && decision != state.KeepWaiting {
+		sighting.Ended = r.Attempt().Ended
+		sighting.JustEnded = sighting.Ended != nil && !endedBefore
+	}
+	return sighting, err
 }
 
-// settled reports whether the artifact has stopped growing, and otherwise asks
-// for another look when it may have.
-func (tx *txn) settled(v *vigil, status panes.Status, found document) bool {
-	arrival, err := tx.store.Arrival(tx.run.Pending.Artifact)
-	if err != nil || status.Activity.Over() {
-		return true
-	}
-	rest := quiet
-	if tx.headlessAtWork(status) {
-		rest = exitGrace
-	} else if arrival.Renamed || v.renamed && found.acceptable() {
-		return true
-	}
-	left := rest - time.Since(arrival.Changed).Abs()
-	if left > 0 {
-		v.again = min(v.again, left)
-	}
-	return left <= 0
-}
-
-// rule applies the waiting policy to a turn with no acceptable artifact.
-func (tx *txn) rule(v *vigil, status panes.Status, found document) (WaitResult, error) {
-	r, now := tx.run, time.Now()
-	timeout := tx.cfg.Timeout(string(r.Step))
-	sight := state.Sight{Busy: status.Activity == panes.Working, Idle: status.Activity == panes.Idle, IdleFor: status.IdleFor}
-	if began := r.Pending.StartedAt; began != nil && !status.Prompted.IsZero() {
-		sight.Unprompted = status.Prompted.UnixMilli() < *began
-	}
-	var err error
-	switch r.Pending.Rule(now, sight) {
+func (tx *Tx) act(decision state.WaitDecision, seen observation) (accepted *state.Result, err error) {
+	switch decision {
+	case state.TakeArtifact:
+		return tx.acceptArtifact(seen)
+	case state.CloseAgent:
+		return tx.closeAndAccept()
+	case state.TimeOut:
+		return tx.timeOut(seen)
+	case state.EndAttempt:
+		err = tx.endAttempt(tx.explainEnding(seen), seen.status)
 	case state.Nudge:
-		err = tx.nudge(now)
+		err = tx.nudge(seen.Now)
 	case state.Extend:
-		err = tx.save(r.Extend(now, timeout))
-	case state.GiveUp:
-		return tx.timeOut(v, status)
-	case state.KeepWaiting:
+		err = tx.save(tx.Run.Extend(seen.Now, tx.config.Timeout(string(tx.Run.Step))))
+	case state.KeepWaiting, state.AlreadyEnded:
 	}
-	dialog := status.Activity == panes.Dialog
-	if dialog && !v.dialog && tx.driving != nil && err == nil {
-		line := dialogLine(r.Pending.Role, status)
-		tx.notice("%s", line)
-		err = tx.save(r.Tell(state.EventStopped, "dialog", line))
-	}
-	v.dialog = dialog
-	return tx.stillWaiting(r, status, found.problem), err
+	return nil, err
 }
 
-func (tx *txn) nudge(now time.Time) error {
-	r := tx.run
+// closeAndAccept reads the artifact again, since the agent may have touched it on
+// its way out.
+func (tx *Tx) closeAndAccept() (*state.Result, error) {
+	status, err := tx.closeAgent()
+	if err != nil {
+		return nil, err
+	}
+	seen := tx.observeWith(status, nil)
+	if !seen.document.Parses() {
+		return nil, tx.endAttempt(tx.explainEnding(seen), status)
+	}
+	return tx.acceptArtifact(seen)
+}
+
+func (tx *Tx) nudge(now time.Time) error {
+	r := tx.Run
 	if err := tx.save(r.Nudge(now)); err != nil {
 		return err
 	}
-	prompt := "apnea is still waiting for " + tx.store.Abs(r.Pending.Artifact) + " - finish your task and write that file."
-	if task := r.Facts.Attempt.Task; task != "" {
-		prompt += " The task is in " + tx.store.Abs(task)
+	prompt := "apnea is still waiting for " + tx.store.OutboxPath(r.Turn.Role, r.Turn.Artifact) + " - finish your task and write that file."
+	if r.Turn.Task != "" {
+		prompt += " The task is in " + tx.store.RealPath(r.Turn.Task)
 	}
-	if err := tx.backendOf(r, r.Pending.Pane).Send(tx.ctx, r.Pending.Pane, prompt); err != nil {
-		tx.warn("could not remind the agent: " + fault.From(err).Message)
+	if err := tx.store.OpenOutbox(r.Turn.Role, r.Turn.Artifact); err != nil {
+		return err
+	}
+	if err := tx.engine.agents(r, r.Turn.Pane).Send(tx.ctx, r.Turn.Pane, prompt); err != nil {
+		tx.engine.warn("could not remind the agent: " + fault.From(err).Message)
 	}
 	return nil
 }
 
-func (tx *txn) timeOut(v *vigil, status panes.Status) (WaitResult, error) {
-	r := tx.run
-	words := tx.lastWords(status)
-	if closed, err := tx.closeAgent(); err == nil {
-		status = closed
+func (tx *Tx) timeOut(seen observation) (*state.Result, error) {
+	r := tx.Run
+	words := tx.lastWords(seen.status)
+	status, err := tx.closeAgent()
+	if err != nil {
+		status = seen.status
 	}
-	found := tx.inspect(r.Step.Kind(), r.Pending.Artifact)
-	if found.acceptable() {
-		return tx.take(v, found, status)
+	seen = tx.observeWith(status, nil)
+	if seen.document.Parses() {
+		return tx.acceptArtifact(seen)
 	}
-	message := fmt.Sprintf("the %s's deadline passed with no acceptable %s; redeliver, or raise timeouts_ms.%s", r.Pending.Role, r.Pending.Artifact, r.Step)
-	return tx.fail(v, state.Ending{Why: state.TimedOut, Message: message, Evidence: cmp.Or(found.problem, words)}, status)
+	message := fmt.Sprintf("the %s's deadline passed with no acceptable %s; redeliver, or raise timeouts_ms.%s", r.Turn.Role, r.Turn.Artifact, r.Step)
+	return nil, tx.endAttempt(state.Ending{Why: state.TimedOut, Message: message, Evidence: cmp.Or(seen.document.Problem, words)}, status)
 }

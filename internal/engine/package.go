@@ -5,6 +5,7 @@ import (
 	"io/fs"
 
 	"apnea/internal/fault"
+	"apnea/internal/project"
 	"apnea/internal/state"
 	"apnea/internal/store"
 )
@@ -19,33 +20,34 @@ const rewritePackage = "apnea amend package --note 'Write the package again, wit
 
 // pinnedPackage returns the text of the package that was accepted. It does not
 // parse it, which takes long for a large one.
-func (tx *txn) pinnedPackage() (string, error) {
-	r := tx.run
-	content, err := tx.store.Text(r.Package)
-	details := fault.Details{File: r.Package}
+func (tx *Tx) pinnedPackage() (string, error) {
+	pinned := tx.Run.Phase.Package
+	content, err := tx.store.ReadText(pinned.Path)
+	details := fault.Details{File: pinned.Path}
 	switch {
-	case r.Package == "" || errors.Is(err, fs.ErrNotExist):
-		return "", fault.New(PackageInvalid, "the package of phase %d is missing", r.Phase).With(details).Try(rewritePackage)
-	case store.Hash([]byte(content)) != r.Facts.Phase.Package.Hash:
-		return "", fault.New(PackageChanged, "%s changed after it was accepted, so its checks are not run; undo the edit, or take it with `apnea amend package`", r.Package).
+	case pinned.Path == "" || errors.Is(err, fs.ErrNotExist):
+		return "", fault.New(PackageInvalid, "the package of phase %d is missing", tx.Run.Phase.Number).With(details).Try(rewritePackage)
+	case store.Hash([]byte(content)) != pinned.Hash:
+		return "", fault.New(PackageChanged, "%s changed after it was accepted, so its checks are not run; undo the edit, or take it with `apnea amend package`", pinned.Path).
 			With(details).Try("apnea amend package --i-am-human", rewritePackage)
 	}
-	return content, tx.refusePackage(r.Facts.Phase.Package.Problem)
+	return content, tx.refusePackage(pinned.Problem)
 }
 
-// checks returns the verify blocks of the package that was accepted.
-func (tx *txn) checks() ([]string, error) {
+// packageChecks returns the verify blocks of the package that was accepted.
+func (tx *Tx) packageChecks() ([]string, error) {
 	content, err := tx.pinnedPackage()
 	if err != nil {
 		return nil, err
 	}
-	pack := parse(state.KindPackage, content)
-	return pack.doc.Checks, tx.refusePackage(pack.problem)
+	pack := project.ParseDocument(state.KindPackage, content)
+	return pack.Parsed.Checks, tx.refusePackage(pack.Problem)
 }
 
-func (tx *txn) refusePackage(problem string) error {
+func (tx *Tx) refusePackage(problem string) error {
 	if problem == "" {
 		return nil
 	}
-	return fault.New(PackageInvalid, "%s cannot be used: %s", tx.run.Package, problem).With(fault.Details{File: tx.run.Package}).Try(rewritePackage)
+	file := tx.Run.Phase.Package.Path
+	return fault.New(PackageInvalid, "%s cannot be used: %s", file, problem).With(fault.Details{File: file}).Try(rewritePackage)
 }

@@ -24,51 +24,47 @@ type SoloResult struct {
 	Finished, TimedOut bool
 }
 
-// Mute keeps the user's hooks from hearing of a run that is not their own.
-func (e *Engine) Mute() error {
-	if err := e.locate(); err != nil {
-		return err
-	}
-	cfg, err := e.config()
-	if err == nil {
-		cfg.Hooks = nil
-	}
-	return err
-}
-
-// Solo delivers one task as a run would, and waits for the agent to exit. It
-// tries nothing twice. When ctx is done, the agent is ended.
+// Solo delivers one task as a run would, and waits for the agent to exit. It tries
+// nothing twice. When ctx is done, the agent is ended.
 func (e *Engine) Solo(ctx context.Context, req SoloRequest) (result SoloResult, err error) {
-	start := StartRequest{Goal: req.Goal, Slug: "work", AdoptDirty: true, Choices: Choices{Agent: req.Agent, Mode: state.Headless}, solo: true}
-	if _, err := e.Start(ctx, start); err != nil {
-		return result, err
-	}
-	if _, err := e.Dispatch(ctx, DispatchRequest{Kind: state.KindCode}); err != nil {
-		return result, err
-	}
-	saved, err := e.existing()
+	_, err = e.Start(ctx, StartRequest{Goal: req.Goal, Slug: "work", AdoptDirty: true, Options: state.HeadlessWith(req.Agent), solo: true})
 	if err != nil {
 		return result, err
 	}
-	turn := saved.Run.Pending
-	backend := e.backendOf(saved.Run, turn.Pane)
-	limited, cancel := context.WithTimeout(ctx, req.Timeout)
-	defer cancel()
-	over := make(chan error, 1)
-	go func() { over <- backend.Await(limited, turn.Pane) }()
-	for waiting := true; waiting; {
-		select {
-		case err := <-over:
-			waiting, result.TimedOut = false, errors.Is(err, context.DeadlineExceeded)
-		case <-time.After(defaultPoll):
-			arrival, err := e.store.Arrival(turn.Artifact)
-			waiting = err != nil || time.Since(arrival.Changed) < exitGrace || !e.inspect(state.KindCode, turn.Artifact).acceptable()
-		}
-	}
-	if err := errors.Join(backend.Close(context.WithoutCancel(ctx), turn.Pane), ctx.Err()); err != nil {
+	r, err := Apply(ctx, e, Terms{Command: "dispatch"}, func(tx *Tx) (*state.Run, error) {
+		_, err := tx.DispatchNext(tx.Next())
+		return tx.Run, err
+	})
+	if err != nil {
 		return result, err
 	}
-	result.Finished = e.inspect(state.KindCode, turn.Artifact).acceptable()
-	result.Status, err = backend.Probe(ctx, turn.Pane)
-	return result, err
+	pane := r.Turn.Pane
+	backend := e.agents(r, pane)
+	result.TimedOut = e.awaitSolo(ctx, r, req.Timeout)
+	if err := errors.Join(backend.Close(context.WithoutCancel(ctx), pane), ctx.Err()); err != nil {
+		return result, err
+	}
+	document, _ := e.Project.ReadArrival(r)
+	result.Finished = document.Parses()
+	result.Status, err = backend.Probe(ctx, pane)
+	return result, errors.Join(err, e.With(ctx, Terms{Command: "wait"}, (*Tx).collectArtifact))
+}
+
+// awaitSolo returns when the agent has exited or outlived its artifact, or the time
+// is up.
+func (e *Engine) awaitSolo(ctx context.Context, r *state.Run, timeout time.Duration) (timedOut bool) {
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	backend, over := e.agents(r, r.Turn.Pane), make(chan error, 1)
+	go func() { over <- backend.Await(limited, r.Turn.Pane) }()
+	for {
+		select {
+		case err := <-over:
+			return errors.Is(err, context.DeadlineExceeded)
+		case <-time.After(DefaultPoll):
+			if document, arrival := e.Project.ReadArrival(r); document.Parses() && time.Since(arrival.Changed) >= state.ExitGrace {
+				return false
+			}
+		}
+	}
 }

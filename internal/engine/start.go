@@ -3,167 +3,220 @@ package engine
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
+	"fmt"
 	"strings"
 
 	"github.com/google/uuid"
 
-	"apnea/internal/config"
 	"apnea/internal/fault"
-	"apnea/internal/reply"
+	"apnea/internal/project"
 	"apnea/internal/state"
+	"apnea/internal/store"
+	"apnea/internal/text"
 	"apnea/internal/vcs"
+	"apnea/internal/workcopy"
 )
 
 // StartRequest describes a new run.
 type StartRequest struct {
-	Goal       string `json:"goal" arg:"GOAL..." help:"what the run is to achieve"`
-	Slug       string `json:"slug,omitempty" flag:"slug" help:"the run's name, as in the branch apnea/SLUG"`
-	AllowDirty bool   `json:"allow_dirty,omitempty" flag:"allow-dirty" help:"start with uncommitted changes, and keep them out of the commits"`
-	AdoptDirty bool   `json:"adopt_dirty,omitempty" flag:"adopt-dirty" help:"start with uncommitted changes, as part of phase 1"`
-	GoalFile   string `json:"-" flag:"goal-file" help:"read the goal from this file"`
-	Plan       string `json:"-" flag:"plan" help:"begin at the review of the plan in this file"`
-	Worktree   bool   `json:"-" flag:"worktree" help:"work in a new git worktree or jj workspace, and leave this checkout alone"`
-	Choices
+	// Slug is made from the goal if it is "".
+	Goal, Slug string
+	// AllowDirty keeps uncommitted changes out of the commits, and AdoptDirty makes
+	// them part of the first phase.
+	AllowDirty, AdoptDirty bool
+	Worktree               bool
+	// Plan is the user's own plan, if it exists.
+	Plan    project.Document
+	Options state.Options
+	Driving state.Driving
 
 	solo bool
+	// slugIsFinal says that the slug needs no suffix, since its branch is the run's.
+	slugIsFinal bool
 }
 
-// StartResult is a new run.
-type StartResult struct {
-	reply.Summary `json:"-"`
-	State         state.Wire                    `json:"state"`
-	Profiles      []string                      `json:"profiles"`
-	Roles         map[state.Role]config.Binding `json:"roles"`
-	Next          string                        `json:"next"`
-	NextArgs      NextArgs                      `json:"next_args"`
-	Worktree      string                        `json:"worktree,omitempty"`
+// Started is a new run. Roster has a line on each role's agent.
+type Started struct {
+	Run    *state.Run
+	Roster []string
 }
 
-// NextArgs are the arguments of the first dispatch.
-type NextArgs struct {
-	Kind state.Kind `json:"kind"`
-}
+const longestSlug = 100
 
-// beginning is a start request, read and checked.
-type beginning struct {
-	state.Seed
-	plan       document
-	adoptDirty bool
-	// named says that the slug is settled, since a worktree has its branch.
-	named bool
-}
-
-// Start checks everything that could fail later, and makes the run and its
-// branch. It starts no agent.
-func (e *Engine) Start(ctx context.Context, req StartRequest) (StartResult, error) {
-	b, err := e.readStart(req)
-	if err != nil {
-		return StartResult{}, err
+// Start checks everything that could fail later, and makes the run and its branch.
+// It starts no agent.
+func (e *Engine) Start(ctx context.Context, req StartRequest) (started Started, err error) {
+	if len(req.Slug) > longestSlug || strings.Contains(req.Slug, "/") || vcs.ValidBranch(project.BranchFor(req.Slug)) != nil {
+		req.Slug = vcs.Slug(cmp.Or(req.Slug, req.Goal))
 	}
-	cast, err := e.checkStart(ctx, b)
+	started.Roster, err = e.checkReady(ctx, req.Options)
 	if err != nil {
-		return StartResult{}, err
+		return started, err
 	}
 	if req.Worktree {
-		release, err := e.enterWorktree(ctx, b)
+		unlockPool, err := e.enterWorktree(ctx, &req)
 		if err != nil {
-			return StartResult{}, err
+			return started, err
 		}
-		defer release()
+		defer unlockPool()
 	}
-	return locked(ctx, e, entry{name: "start"}, func(tx *txn) (StartResult, error) {
-		if err := tx.create(b); err != nil {
-			return StartResult{}, err
-		}
-		return tx.started(cast, req.Worktree), nil
+	err = e.withLock(ctx, Terms{Command: "start"}, func(tx *Tx) error {
+		err := tx.create(req)
+		started.Run = tx.Run
+		return err
 	})
+	return started, err
 }
 
-func (e *Engine) readStart(req StartRequest) (*beginning, error) {
-	goal, err := e.readGoal(req)
+func (e *Engine) checkReady(ctx context.Context, options state.Options) (roster []string, err error) {
+	p := e.Project
+	cfg, err := p.Config()
 	if err != nil {
 		return nil, err
 	}
-	options, err := req.options()
+	if _, err := p.Env.Find(p.Root, "bash"); err != nil {
+		return nil, fault.Gate(state.GateStart, "the checks of each phase run in bash, but %v", err)
+	}
+	roster, err = p.Roster(cfg, options).Check(project.Configure(e.policy, cfg).ModeFor(options))
 	if err != nil {
 		return nil, err
 	}
+	return roster, p.Repo().Ready(ctx)
+}
+
+// create saves the run before it makes the branch, so that a start that was killed
+// is finished by any later command, or replaced by another start.
+func (tx *Tx) create(req StartRequest) (err error) {
+	p := tx.project
+	backend := p.Backend
+	old, err := tx.runToReplace()
+	if err != nil {
+		return err
+	}
+	// The old run may have used the other back end.
+	p.Backend = backend
+	s, err := p.Repo().Snapshot(tx.ctx, "")
+	if err != nil {
+		return err
+	}
+	seed, err := tx.seedOf(req, old, s)
+	if err != nil {
+		return err
+	}
+	if old != nil && old.Step == state.Done {
+		err = tx.store.Archive(old, uuid.NewString())
+	}
+	if err != nil {
+		return err
+	}
+	run, created := state.Start(seed)
+	tx.Run = run
+	tx.saved = &store.Saved{Run: run}
+	if err := tx.writeInitialFiles(req.Plan); err != nil {
+		return err
+	}
+	if err := tx.save(created); err != nil {
+		return err
+	}
+	return tx.enterBranch(s)
+}
+
+// runToReplace returns the run that a new one takes the place of, if any.
+func (tx *Tx) runToReplace() (old *state.Run, err error) {
+	saved, err := tx.project.Load()
+	if err != nil {
+		return nil, err
+	}
+	tx.config, err = tx.project.Config()
+	if saved == nil || err != nil {
+		return nil, err
+	}
+	old = saved.Run
+	if err := tx.project.RefuseAgent(old, "start"); err != nil {
+		return nil, err
+	}
+	if old.Step != state.Done && !old.Starting {
+		return nil, fault.Gate(state.GateStart, "the run %s is at %s already; resume it, abandon it, or start the new one with --worktree", old.Slug, old.Step).
+			With(fault.Details{Step: string(old.Step)})
+	}
+	return old, nil
+}
+
+func (tx *Tx) seedOf(req StartRequest, old *state.Run, s vcs.Snapshot) (seed state.Seed, err error) {
+	seed = state.Seed{
+		ID: uuid.NewString(), Goal: req.Goal, Slug: req.Slug, VCS: tx.project.Backend, AllowDirty: req.AllowDirty || req.AdoptDirty,
+		Options: req.Options, Driving: req.Driving, Solo: req.solo,
+	}
+	if req.Plan.Exists {
+		seed.Plan = new(req.Plan.Result())
+	}
+	seed.Dirty, err = tx.stampDirtyFiles(req, s)
 	switch {
-	case req.AllowDirty && req.AdoptDirty:
-		return nil, fault.New(fault.Usage, "--allow-dirty keeps your changes out and --adopt-dirty takes them in; give only one")
-	case req.Worktree && req.AdoptDirty:
-		return nil, fault.New(fault.Usage, "a worktree starts from the last commit, so --adopt-dirty has nothing to take; commit your changes first")
+	case err != nil, req.slugIsFinal:
+	case old != nil && old.Starting && old.Goal == req.Goal && strings.HasPrefix(old.Slug, req.Slug):
+		// This repeats a start that was killed, and may have made its branch.
+		seed.Slug = old.Slug
+	default:
+		seed.Slug, err = freeSlug(tx.ctx, tx.project.Repo(), req.Slug, func(string) bool { return false })
 	}
-	b := &beginning{adoptDirty: req.AdoptDirty, Seed: state.Seed{
-		ID: uuid.NewString(), Goal: goal, Slug: vcs.Slug(cmp.Or(req.Slug, goal)), Options: options,
-		AllowDirty: req.AllowDirty || req.AdoptDirty, Solo: req.solo,
-	}}
-	if len(req.Slug) <= maxSlug && !strings.Contains(req.Slug, "/") && vcs.ValidBranch(branchOf(req.Slug)) == nil {
-		b.Slug = req.Slug
-	}
-	if req.Plan != "" {
-		if b.plan, err = e.personsDocument(state.KindPlan, req.Plan); err != nil {
-			return nil, err
-		}
-		b.Plan = new(b.plan.result())
-	}
-	return b, nil
+	return seed, err
 }
 
-const maxSlug = 100
-
-func (e *Engine) readGoal(req StartRequest) (goal string, err error) {
-	goal = req.Goal
-	if req.GoalFile != "" {
-		if goal != "" {
-			return "", fault.New(fault.Usage, "give the goal either as words or with --goal-file, not both")
-		}
-		if goal, err = e.readUsersFile(req.GoalFile); err != nil {
-			return "", err
-		}
+func (tx *Tx) stampDirtyFiles(req StartRequest, s vcs.Snapshot) (map[string]string, error) {
+	tracker := workcopy.Tracker{Root: tx.project.Root, Repo: tx.project.Repo()}
+	dirty, err := tracker.ChangedPaths(tx.ctx, s.HeadTree, s.Tree)
+	if err != nil || req.AdoptDirty {
+		return nil, err
 	}
-	return checkText("goal", goal)
+	if len(dirty) > 0 && !req.AllowDirty {
+		return nil, fault.Gate(state.GateCleanTree, "there are uncommitted changes: %s; commit them, keep them out with --allow-dirty, take them in with --adopt-dirty, or use --worktree", text.List(dirty)).
+			With(fault.Details{Paths: dirty})
+	}
+	stamps := map[string]string{}
+	for _, file := range dirty {
+		stamps[file] = tracker.Stamp(file)
+	}
+	return stamps, nil
 }
 
-func (e *Engine) checkStart(ctx context.Context, b *beginning) (cast []string, err error) {
-	if err := e.locate(); err != nil {
-		return nil, err
+// freeSlug gives a slug a suffix while its branch exists or it is taken otherwise.
+func freeSlug(ctx context.Context, repo vcs.Repo, wanted string, taken func(slug string) bool) (string, error) {
+	branches, err := repo.Branches(ctx)
+	if err != nil {
+		return "", err
 	}
-	if _, err := e.config(); err != nil {
-		return nil, err
+	// A branch is in the way as a folder too, and on macOS in any letter case.
+	used := map[string]bool{}
+	for _, branch := range branches {
+		slug, _, _ := strings.Cut(strings.TrimPrefix(branch, project.BranchFor("")), "/")
+		used[strings.ToLower(slug)] = true
 	}
-	if _, err := e.host.Env.Find(e.root, "bash"); err != nil {
-		return nil, fault.New(state.GateStart, "the checks of each phase run in bash, but %v", err).With(fault.Details{Gate: state.GateStart})
+	slug := wanted
+	for n := 2; used[strings.ToLower(slug)] || taken(slug); n++ {
+		slug = fmt.Sprintf("%s-%d", wanted, n)
 	}
-	b.VCS = e.backend
-	if cast, err = e.checkCast(b.Options); err != nil {
-		return nil, err
-	}
-	return cast, e.vcs().Ready(ctx)
+	return slug, nil
 }
 
-func (tx *txn) started(cast []string, worktree bool) StartResult {
-	r := tx.run
-	result := StartResult{
-		Summary: tx.summary("started %s on %s", r.Slug, Branch(r)),
-		State:   r.Wire(), Profiles: slices.Sorted(maps.Keys(tx.cfg.Profiles)),
-		Next: state.ToolDispatch, NextArgs: NextArgs{Kind: r.Step.Kind()},
+func (tx *Tx) writeInitialFiles(plan project.Document) error {
+	if err := tx.writeBriefs(allRoles()...); err != nil || !plan.Exists {
+		return err
 	}
-	if result.Profiles == nil {
-		result.Profiles = []string{}
+	return tx.writePlan(plan.Text)
+}
+
+// finishStart goes on with a start that was killed.
+func (tx *Tx) finishStart() error {
+	s, err := tx.project.Repo().Snapshot(tx.ctx, "")
+	if err != nil {
+		return err
 	}
-	roles := map[state.Role]string{}
-	profiles, _ := tx.cfg.Cast(tx.host.Env, r.Facts.Options.Agents) // checkCast has passed.
-	for role, profile := range profiles {
-		roles[role] = profile.Name
+	return tx.enterBranch(s)
+}
+
+func (tx *Tx) enterBranch(s vcs.Snapshot) error {
+	if err := tx.project.Repo().Enter(tx.ctx, project.Branch(tx.Run)); err != nil {
+		return err
 	}
-	result.Roles = config.Bindings(roles)
-	if worktree {
-		result.Worktree = tx.root
-		result.Lines = append(result.Lines, "worktree: "+tx.root)
-	}
-	result.Lines = append(result.Lines, cast...)
-	return result
+	return tx.save(tx.Run.Begin(workcopy.BaseOf(s)))
 }

@@ -2,175 +2,140 @@ package engine
 
 import (
 	"context"
+	"time"
 
 	"apnea/internal/artifact"
 	"apnea/internal/fault"
-	"apnea/internal/narrate"
 	"apnea/internal/panes"
-	"apnea/internal/reply"
+	"apnea/internal/project"
 	"apnea/internal/state"
 	"apnea/internal/vcs"
+	"apnea/internal/workcopy"
 )
 
 // AgentAtWork is the refusal to steer under a working agent.
 const AgentAtWork fault.Code = "agent_at_work"
 
-// SteerResult is the run after a change of course.
-type SteerResult struct {
-	reply.Summary `json:"-"`
-	Step          state.Step `json:"step"`
-	Phase         int        `json:"phase_index"`
-	Artifact      string     `json:"artifact,omitempty"`
-	Note          string     `json:"note"`
+// Steering is the terms of a change of course.
+type Steering struct {
+	Command string
+	Person  state.Vouching
+	// FinishedPhases is how many phases were finished when the change was decided on.
+	FinishedPhases int
 }
 
-// steer runs a steering transition, unless an agent is at work. change returns
-// the event, with the files that it names already written.
-func (e *Engine) steer(ctx context.Context, name string, h Human, change func(*txn) (state.Event, error)) (SteerResult, error) {
-	result, err := operate(ctx, e, entry{name: name}, func(tx *txn) (SteerResult, error) {
-		if err := tx.requireNoAgent(h); err != nil {
-			return SteerResult{}, err
+// Change is a steering transition. It returns its event, with the files that the
+// event names already written.
+type Change func(*Tx) (state.Event, error)
+
+// Steer makes a change of course, unless an agent is at work. It returns the changed
+// run, and the event.
+func (e *Engine) Steer(ctx context.Context, terms Steering, change Change) (r *state.Run, event state.Event, err error) {
+	err = e.With(ctx, Terms{Command: terms.Command}, func(tx *Tx) (err error) {
+		r = tx.Run
+		if err := r.RequireSamePhase(terms.FinishedPhases); err != nil {
+			return err
 		}
-		event, err := change(tx)
-		if err := tx.apply(event, err); err != nil {
-			return SteerResult{}, err
+		if err := tx.requireNoAgent(terms.Person); err != nil {
+			return err
 		}
-		if err := tx.payPlan(); err != nil {
-			return SteerResult{}, err
+		event, err = change(tx)
+		if err != nil {
+			return err
 		}
-		note := narrate.Event(event)
-		return SteerResult{Summary: tx.summary("%s", note), Step: tx.run.Step, Phase: tx.run.Phase, Artifact: event.Artifact, Note: note}, nil
+		if err := tx.save(event); err != nil {
+			return err
+		}
+		return tx.writePendingPlan()
 	})
 	if fault.Is(err, fault.Busy) {
 		err = fault.From(err).Try("apnea stop --now")
 	}
-	return result, err
+	return r, event, err
 }
 
-func (tx *txn) requireNoAgent(h Human) error {
-	r := tx.run
-	if !r.Working() || r.Pending.Pane.ID == "" {
+func (tx *Tx) requireNoAgent(person state.Vouching) error {
+	r := tx.Run
+	if !r.HasAgent() {
 		return nil
 	}
-	status, err := tx.probe()
-	ended := r.Facts.Attempt.Ended != nil
+	status, err := tx.probeAgent()
+	ended := r.Turn.Ended != nil
 	switch {
-	case err != nil && h.IAmHuman && r.Facts.Attempt.Mode == "":
+	case err != nil && person.Stated && r.Turn.Mode == "":
 		// A pane that apnea did not open may be beyond any probe.
 		return nil
-	case err == nil && (status.Activity.Over() || status.Activity == panes.Idle && ended):
-		if ended {
-			return nil
-		}
-		return tx.save(r.End(state.Ending{Why: state.Stopped, Message: "the turn was withdrawn"}, tx.usage(status)))
+	case err == nil && ended && (status.Activity.Over() || status.Activity == panes.Idle):
+		return nil
+	case err == nil && status.Activity.Over():
+		return tx.save(r.End(state.Ending{Why: state.Stopped, Message: "the turn was withdrawn"}, tx.usageOf(status), time.Now()))
 	}
-	return fault.New(AgentAtWork, "the %s is at work, so nothing was changed; `apnea stop` stops after its turn, and `apnea stop --now` at once", r.Pending.Role).
+	return fault.New(AgentAtWork, "the %s is at work, so nothing was changed; `apnea stop` stops after its turn, and `apnea stop --now` at once", r.Turn.Role).
 		Try("apnea stop --now")
 }
 
-// ApproveRequest passes the current review gate.
-type ApproveRequest struct {
-	Reason string `json:"-" flag:"reason" help:"why; kept with the decision"`
-	Human
+// AmendGoal replaces the goal, and keeps the old one in the history.
+func AmendGoal(goal string) Change {
+	return func(tx *Tx) (state.Event, error) { return tx.Run.AmendGoal(goal) }
 }
 
-// Approve stands in for the reviewer, and pins the present tree.
-func (e *Engine) Approve(ctx context.Context, req ApproveRequest) (SteerResult, error) {
-	return e.judge(ctx, "approve", req.Human, state.Result{Verdict: state.Approved}, req.Reason)
+// Amend has the planner change the plan or the phase's package.
+func Amend(kind state.Kind, note string) Change {
+	return func(tx *Tx) (state.Event, error) { return tx.Run.Amend(kind, note) }
 }
 
-// RejectRequest rejects at the current gate.
-type RejectRequest struct {
-	Reason string     `json:"-" flag:"reason" help:"what has to change; the next task answers it"`
-	Rework state.Kind `json:"-" flag:"rework" help:"what is redone: code (default) or phase_package"`
-	Human
-}
-
-// Reject stands in for the reviewer, also after an approval.
-func (e *Engine) Reject(ctx context.Context, req RejectRequest) (SteerResult, error) {
-	reason, err := checkText("--reason", req.Reason)
-	if err != nil {
-		return SteerResult{}, err
+// Supply takes a person's own plan or package.
+func Supply(kind state.Kind, document project.Document) Change {
+	return func(tx *Tx) (state.Event, error) {
+		event, err := tx.Run.Supply(kind, document.Result())
+		if err != nil {
+			return event, err
+		}
+		return event, tx.store.WriteWithBackup(event.Artifact, document.Text)
 	}
-	if req.Rework != "" && req.Rework != state.KindCode && req.Rework != state.KindPackage {
-		return SteerResult{}, fault.New(fault.Usage, "--rework is code or phase_package, not %q", req.Rework)
-	}
-	return e.judge(ctx, "reject", req.Human, state.Result{Verdict: state.ChangesRequired, Rework: req.Rework}, reason)
 }
 
-func (e *Engine) judge(ctx context.Context, name string, h Human, verdict state.Result, reason string) (SteerResult, error) {
-	if err := e.needHuman(h, name); err != nil {
-		return SteerResult{}, err
-	}
-	return e.steer(ctx, name, h, func(tx *txn) (state.Event, error) {
-		r := tx.run
-		kind, file, err := r.OpenGate()
+// Grant gives a gate a further cap of rounds.
+func Grant(gate string) Change {
+	return func(tx *Tx) (state.Event, error) { return tx.Run.Grant(gate) }
+}
+
+// Judge stands in for the reviewer, with the reason in verdict.Body. An approval of
+// code pins the present tree.
+func Judge(verdict state.Result) Change {
+	return func(tx *Tx) (state.Event, error) {
+		kind, file, err := tx.Run.OpenGate()
 		if err != nil {
 			return state.Event{}, err
 		}
 		var s vcs.Snapshot
 		if kind == state.KindPlanReview {
-			verdict.Rework, err = "", tx.restorePlan()
+			verdict.Rework = ""
+			err = tx.restorePlan()
 		} else if verdict.Verdict == state.Approved {
 			s, err = tx.snapshot()
-			r.Observe(tx.stamp)
+			tx.workcopy().ObserveHolds()
 		}
 		if err != nil {
 			return state.Event{}, err
 		}
-		if err := tx.store.Keep(file, artifact.PersonReview(artifact.Verdict(verdict.Verdict), verdict.Rework, reason)); err != nil {
+		if err := tx.store.WriteWithBackup(file, artifact.PersonReview(artifact.Verdict(verdict.Verdict), verdict.Rework, verdict.Body)); err != nil {
 			return state.Event{}, err
 		}
-		return r.Judge(verdict, reason, treeOf(s))
-	})
-}
-
-// restorePlan brings back the accepted plan, which a rework that is now
-// withdrawn has set aside.
-func (tx *txn) restorePlan() error {
-	r := tx.run
-	if tx.store.Exists(r.Slot(state.KindPlan)) && (r.Step != state.Planning || r.Rework != "") {
-		return nil
+		return tx.Run.Judge(verdict, workcopy.TreeOf(s))
 	}
-	plan, err := tx.store.Text(r.Facts.Plan.Path)
-	if err != nil {
-		return fault.New(fault.BadFile, "there is no plan to judge: %v", err).Try("apnea amend plan --note 'Write the plan again.'")
-	}
-	return tx.writePlan(plan)
 }
-
-// GrantRequest names a gate.
-type GrantRequest struct {
-	Gate string `json:"-" arg:"GATE"`
-	Human
-}
-
-// Grant gives a gate a further cap of rounds.
-func (e *Engine) Grant(ctx context.Context, req GrantRequest) (SteerResult, error) {
-	if req.Gate == "" {
-		return SteerResult{}, fault.New(fault.Usage, "name the gate: plan_review, or phase-NN/code_review")
-	}
-	if err := e.needHuman(req.Human, "reset-rounds"); err != nil {
-		return SteerResult{}, err
-	}
-	return e.steer(ctx, "reset-rounds", req.Human, func(tx *txn) (state.Event, error) { return tx.run.Grant(req.Gate) })
-}
-
-// FinishRequest ends the phases early.
-type FinishRequest struct{ Human }
 
 // Finish goes from between phases to the PR description.
-func (e *Engine) Finish(ctx context.Context, req FinishRequest) (SteerResult, error) {
-	return e.steer(ctx, "finish", req.Human, func(tx *txn) (state.Event, error) {
-		s, err := tx.snapshot()
-		if err != nil {
-			return state.Event{}, err
-		}
-		tx.run.Observe(tx.stamp)
-		changed, err := tx.differing(tx.run.Facts.Base.ID, s.Tree)
-		if err != nil {
-			return state.Event{}, err
-		}
-		return tx.run.Finish(changed)
-	})
+func Finish(tx *Tx) (state.Event, error) {
+	s, err := tx.snapshot()
+	if err != nil {
+		return state.Event{}, err
+	}
+	tx.workcopy().ObserveHolds()
+	changed, err := tx.workcopy().ChangedWork(tx.ctx, tx.Run.Phase.Base.ID, s.Tree)
+	if err != nil {
+		return state.Event{}, err
+	}
+	return tx.Run.Finish(changed)
 }

@@ -2,132 +2,126 @@ package engine
 
 import (
 	"cmp"
-	"context"
 	"os"
 	"time"
 
 	"apnea/internal/fault"
-	"apnea/internal/reply"
 	"apnea/internal/state"
 	"apnea/internal/text"
-	"apnea/internal/vcs"
 	"apnea/internal/verify"
 )
 
 // VerifyFailed is the refusal when a check fails.
 const VerifyFailed fault.Code = "verify_failed"
 
-// VerifyRequest takes nothing.
-type VerifyRequest struct{}
-
-// VerifyResult is a verify that passed.
-type VerifyResult struct {
-	reply.Summary `json:"-"`
-	Passed        bool     `json:"passed"`
-	Log           string   `json:"verify_log"`
-	LeftOut       []string `json:"left_out,omitempty"`
-}
-
-// Verify runs the phase's checks now.
-func (e *Engine) Verify(ctx context.Context, _ VerifyRequest) (VerifyResult, error) {
-	return operate(ctx, e, entry{name: "verify", agents: true}, func(tx *txn) (VerifyResult, error) {
-		if err := tx.run.CanVerify(); err != nil {
-			return VerifyResult{}, err
-		}
-		if err := tx.verifyNow(); err != nil {
-			return VerifyResult{}, err
-		}
-		log, made := tx.run.VerifyLog(), tx.leftOut()
-		summary := tx.summary("the checks of phase %d passed", tx.run.Phase)
-		summary.Lines = append(summary.Lines, "log: "+log)
-		if tx.refuseAgent(tx.run, "") != nil {
-			summary.Guide = reply.Guide{}
-		}
-		return VerifyResult{Summary: summary, Passed: true, Log: log, LeftOut: made}, nil
-	})
-}
-
-func (tx *txn) verifyNow() error {
-	blocks, err := tx.checks()
+// Verify runs the phase's checks now, whether or not they have passed before.
+func (tx *Tx) Verify() error {
+	if err := tx.Run.CanVerify(); err != nil {
+		return err
+	}
+	blocks, err := tx.packageChecks()
 	if err != nil {
 		return err
 	}
-	tx.run.Observe(tx.stamp)
-	if !tx.run.Working() {
-		before, err := tx.snapshot()
+	tx.workcopy().ObserveHolds()
+	if tx.Run.Working() {
+		return tx.verifyDuringTurn(blocks)
+	}
+	_, err = tx.verifyTree(blocks)
+	return err
+}
+
+// VerifyIfNeeded runs the checks unless this round has passed them on the working
+// copy as it is. It returns the files of the phase that they changed.
+func (tx *Tx) VerifyIfNeeded() (altered []string, err error) {
+	tx.workcopy().ObserveHolds()
+	s, err := tx.snapshot()
+	if err != nil {
+		return nil, err
+	}
+	if passedOn := tx.Run.VerifiedTree(); passedOn != "" {
+		changed, err := tx.workcopy().ChangedWork(tx.ctx, passedOn, s.Tree)
 		if err != nil {
+			return nil, err
+		}
+		if len(changed) == 0 {
+			tx.Run.StillVerified()
+			return nil, nil
+		}
+	}
+	blocks, err := tx.packageChecks()
+	if err != nil {
+		return nil, err
+	}
+	return tx.verifyTree(blocks)
+}
+
+// verifyTree runs the checks between two snapshots, and records how they came out.
+func (tx *Tx) verifyTree(blocks []string) (altered []string, err error) {
+	var ran checkRun
+	altered, err = tx.runTrackingByproducts(func(begin func() error) (err error) {
+		if err := begin(); err != nil {
 			return err
 		}
-		_, _, err = tx.verifyTree(blocks, before)
+		ran, err = tx.runChecks(blocks)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	ran.Tree = tx.tree.Tree
+	ran.Steady = len(altered) == 0
+	tx.store.SyncBeforeSave(ran.Log)
+	tx.record(tx.Run.Verify(ran.Check))
+	return altered, ran.refusal()
+}
+
+// verifyDuringTurn is for the coder's own call. It changes only the history.
+func (tx *Tx) verifyDuringTurn(blocks []string) error {
+	var ran checkRun
+	var runErr error
+	made, err := tx.workcopy().MadeBy(tx.ctx, func() { ran, runErr = tx.runChecks(blocks) })
+	if err != nil {
 		return err
 	}
-	var ran checked
-	if err := tx.aroundTurn(func() (err error) { ran, err = tx.runChecks(blocks); return err }); err != nil {
+	if err := cmp.Or(runErr, tx.holdByproducts(made)); err != nil {
 		return err
 	}
-	if err := tx.store.Remark(tx.run, tx.run.Verify(ran.Check)); err != nil {
+	if err := tx.store.Remark(tx.Run, tx.Run.Verify(ran.Check)); err != nil {
 		return err
 	}
 	return ran.refusal()
 }
 
-// verifyIfNeeded verifies a snapshot, unless this round has passed on it.
-func (tx *txn) verifyIfNeeded(s vcs.Snapshot) (after vcs.Snapshot, altered []string, err error) {
-	if passed := tx.run.VerifiedTree(); passed != "" {
-		if changed, err := tx.differing(passed, s.Tree); err != nil || len(changed) == 0 {
-			return s, nil, err
-		}
-	}
-	blocks, err := tx.checks()
-	if err != nil {
-		return s, nil, err
-	}
-	return tx.verifyTree(blocks, s)
-}
-
-// verifyTree runs the checks on a snapshot, and saves how they came out.
-func (tx *txn) verifyTree(blocks []string, before vcs.Snapshot) (after vcs.Snapshot, altered []string, err error) {
-	var ran checked
-	after, altered, err = tx.around(before, func() (_ bool, err error) { ran, err = tx.runChecks(blocks); return true, err })
-	if err != nil {
-		return after, nil, err
-	}
-	ran.Tree, ran.Steady = after.Tree, len(altered) == 0
-	if err := tx.save(tx.run.Verify(ran.Check), ran.Log); err != nil {
-		return after, nil, err
-	}
-	return after, altered, ran.refusal()
-}
-
-type checked struct {
+// checkRun is one run of a phase's checks.
+type checkRun struct {
 	state.Check
 	outcome verify.Outcome
 }
 
-func (tx *txn) runChecks(blocks []string) (checked, error) {
-	ran := checked{Check: state.Check{Log: tx.run.VerifyLog()}}
-	if _, err := tx.store.Clear(ran.Log); err != nil {
+func (tx *Tx) runChecks(blocks []string) (checkRun, error) {
+	ran := checkRun{Check: state.Check{Log: tx.Run.VerifyLog()}}
+	if _, err := tx.store.SetAside(ran.Log); err != nil {
 		return ran, err
 	}
 	log, err := tx.store.Create(ran.Log)
 	if err != nil {
 		return ran, err
 	}
-	if tx.driving != nil {
-		tx.notice("phase %d: running the checks", tx.run.Phase)
-	}
-	began := time.Now()
+	tx.engine.Notice("phase %d: running the checks", tx.Run.Phase.Number)
+	began, root := time.Now(), tx.project.Root
 	// The blocks are an agent's code, so they get an agent's standing. They hold
 	// the lock, so that no other command starts before they are all gone.
 	ran.outcome, err = verify.Run(tx.ctx, verify.Job{
-		Blocks: blocks, Dir: tx.root, Env: tx.host.Env.With("APNEA_RUN_ID="+tx.run.Key(), "PWD="+tx.root),
-		Timeout: tx.cfg.Timeout("verify"), Hold: []*os.File{tx.lock.File}, Log: log,
+		Blocks: blocks, Dir: root, Env: tx.project.Env.With("APNEA_RUN_ID="+tx.Run.Key(), "PWD="+root),
+		Timeout: tx.config.Timeout("verify"), Hold: []*os.File{tx.store.LockFile()}, Log: log,
 	})
-	ran.Passed, ran.Millis = ran.outcome.Passed, time.Since(began).Milliseconds()
+	ran.Passed = ran.outcome.Passed
+	ran.Millis = time.Since(began).Milliseconds()
 	return ran, cmp.Or(err, log.Close())
 }
 
-func (c checked) refusal() error {
+func (c checkRun) refusal() error {
 	if c.Passed {
 		return nil
 	}

@@ -14,13 +14,13 @@ import (
 
 // Position is where a run stands, such as "coding, phase 2 of 3, round 1 of 5".
 func Position(r *state.Run, roundCap int) string {
-	parts, kind := []string{string(r.Step)}, r.Current()
+	parts, kind := []string{string(r.Step)}, r.CurrentKind()
 	if gate := r.Gate(kind); gate != "" {
-		phase := fmt.Sprintf("phase %d", r.Phase)
+		phase := fmt.Sprintf("phase %d", r.Phase.Number)
 		if r.Counted() {
-			phase += fmt.Sprintf(" of %d", *r.PhaseCount)
+			phase += fmt.Sprintf(" of %d", *r.Plan.Count)
 		}
-		parts = append(parts, phase, fmt.Sprintf("round %d of %d", r.Round(kind), r.Limit(kind, roundCap)))
+		parts = append(parts, phase, fmt.Sprintf("round %d of %d", r.Round(kind), r.LastRound(kind, roundCap)))
 	}
 	return strings.Join(parts, ", ")
 }
@@ -52,8 +52,8 @@ func Noun(k state.Kind) string {
 	}
 }
 
-// place says which part of the run an event belongs to.
-func place(e state.Event) string {
+// placeInRun says which part of the run an event belongs to.
+func placeInRun(e state.Event) string {
 	kind := e.Kind
 	if e.Type == state.EventVerified || e.Type == state.EventReopened {
 		kind = state.KindCode
@@ -71,7 +71,7 @@ func place(e state.Event) string {
 
 // Event tells an event in one plain line.
 func Event(e state.Event) string {
-	line := text.Join(": ", place(e), happening(e))
+	line := text.Join(": ", placeInRun(e), whatHappened(e))
 	if e.By != "" {
 		line += " [by a " + e.By + "]"
 	}
@@ -81,7 +81,7 @@ func Event(e state.Event) string {
 	return text.Line(line, 400)
 }
 
-func happening(e state.Event) string {
+func whatHappened(e state.Event) string {
 	said := text.Line(e.Text, 240)
 	switch e.Type {
 	case state.EventDispatched:
@@ -129,6 +129,11 @@ func verdictWords(o state.Outcome) string {
 
 // Routine reports whether an event is bookkeeping that a person can do without.
 func Routine(e state.Event) bool {
-	return e.Type == state.EventCreated || e.Type == state.EventCommitting ||
+	return e.Type == state.EventCreated || e.Type == state.EventResumed || e.Type == state.EventCommitting ||
 		e.Type == state.EventAdopted && e.Text == "" || e.Type == state.EventHeld && len(e.Paths) == 0
+}
+
+// Dialog tells the user of an agent that is asking something in its pane.
+func Dialog(role state.Role, attach string) string {
+	return "the " + string(role) + " shows a dialog that only you may answer; go there with: " + attach
 }

@@ -2,12 +2,16 @@ package state
 
 import (
 	"cmp"
+	"fmt"
 
-	"apnea/internal/fault"
+	"apnea/internal/text"
 )
 
-// Result is what an acceptable artifact says.
+// Result is what an artifact that parses says.
 type Result struct {
+	// Blocked marks a question for the user, which is in Body.
+	Blocked bool
+	Body    string
 	Verdict Outcome
 	// Rework is what a rejecting code review asks for.
 	Rework Kind
@@ -26,133 +30,155 @@ type Result struct {
 	Usage Usage
 }
 
-// Awaited returns the kind that is pending, or the refusal of a wait.
-func (r *Run) Awaited() (Kind, error) {
-	if !r.Working() {
-		return "", fault.Gate(GateWait, "nothing is pending, so there is nothing to wait for")
+// Objection returns why the turn's artifact is not accepted although it parses,
+// or nil. An artifact that was refused once stays refused under any policy.
+func (r *Run) Objection(res Result, p Policy) *Ending {
+	turn := r.Turn
+	refusedBefore := turn.Ended.refusesArtifact()
+	switch {
+	case res.Blocked:
+		message := fmt.Sprintf("the %s is blocked, and asks a question in %s; answer it with a note, then deliver the task again", turn.Role, turn.Artifact)
+		return &Ending{Why: Blocked, Message: message, Evidence: text.Head(res.Body)}
+	case (p.StopOnStall || refusedBefore) && r.repeatsEarlierVersion(res.Hash):
+		return &Ending{Why: Unchanged, Message: fmt.Sprintf("the reworked %s is byte for byte the version that it was to replace", turn.Artifact)}
+	case (p.EndWithPlan || refusedBefore) && r.Step == PhasePackaging && res.Last == nil && !r.Counted():
+		return &Ending{Why: Incomplete, Message: "the plan gives no count of phases, so the package's front matter needs `last: true` or `last: false`"}
 	}
-	return r.Step.Kind(), nil
+	return nil
 }
 
-// Accept moves the run on by the pending artifact.
+func (r *Run) repeatsEarlierVersion(hash string) bool {
+	switch r.Step {
+	case Planning:
+		return hash == r.Plan.Hash
+	case PhasePackaging:
+		return hash == r.Phase.Package.Hash && !r.Cause.Replanned
+	default:
+		return false
+	}
+}
+
+// Accept moves the run on by the turn's artifact.
 func (r *Run) Accept(res Result) Event {
-	kind, file := r.Step.Kind(), r.Pending.Artifact
-	e := r.event(EventAccepted)
-	e.Kind, e.Agent, e.Artifact, e.Text = kind, r.Facts.Attempt.Agent, file, res.Nits
+	kind, file := r.Step.Kind(), r.Turn.Artifact
+	e := r.newEvent(EventAccepted)
+	e.Kind = kind
+	e.Agent = r.Turn.Agent
+	e.Artifact = file
+	e.Text = res.Nits
 	e.Usage = r.charge(res.Usage)
 	r.clearTurn()
 	switch kind {
 	case KindPlan:
-		r.takePlan(res)
-		e.Artifact = r.Facts.Plan.Path
+		r.acceptPlan(res)
+		e.Artifact = r.Plan.Path
 	case KindPackage:
-		r.takePackage(file, res)
+		r.acceptPackage(file, res)
 	case KindCode:
-		r.takeCode(file, res)
+		r.acceptCode(file, res)
 	case KindPlanReview, KindCodeReview:
 		e.Outcome = res.Verdict
-		r.judge(kind, file, res)
+		r.acceptReview(kind, file, res)
 	case KindPR:
 		r.Step = Done
 	}
 	return e
 }
 
-// charge adds a turn's usage, unless its end was charged already.
-func (r *Run) charge(u Usage) Usage {
-	if r.Facts.Attempt.Ended != nil {
+// charge adds an attempt's usage, unless it was added when the attempt ended.
+func (r *Run) charge(used Usage) Usage {
+	if r.Turn.Ended != nil {
 		return Usage{}
 	}
-	r.Facts.Spent = r.Facts.Spent.Plus(u)
-	return u
+	r.Spent = r.Spent.Plus(used)
+	return used
 }
 
-func (r *Run) takePlan(res Result) {
-	r.Step, r.Rework, r.PhaseCount = PlanReview, "", nil
+func (r *Run) acceptPlan(res Result) {
+	r.Step = PlanReview
+	r.Rework = ""
+	r.Plan.Document = Document{Path: r.PlanCopy(r.Round(KindPlan)), Hash: res.Hash}
+	r.Plan.Count = nil
 	if res.Phases > 0 {
-		r.PhaseCount = new(min(res.Phases, maxWhole))
+		r.Plan.Count = new(res.Phases)
 	}
-	r.Facts.Plan = Pin{Path: r.PlanCopy(r.Round(KindPlan)), Hash: res.Hash}
 }
 
-func (r *Run) takePackage(file string, res Result) {
-	r.Step, r.Rework, r.Package = Coding, "", file
-	r.Facts.JustPlanned, r.Facts.Cause.Replanned, r.Facts.Phase.Unchanged = false, false, 0
-	r.Facts.Phase.Package = Pin{Path: file, Hash: res.Hash, Last: res.Last, Title: res.Title}
+func (r *Run) acceptPackage(file string, res Result) {
+	r.Step = Coding
+	r.Rework = ""
+	r.Cause.Replanned = false
+	r.Plan.JustApproved = false
+	r.Phase.IdleReworks = 0
+	r.Phase.JustChecked = false
+	r.Phase.Package = Document{Path: file, Hash: res.Hash, Last: res.Last, Title: res.Title}
 }
 
-func (r *Run) takeCode(file string, res Result) {
-	p := &r.Facts.Phase
-	r.Step, r.Facts.Cause = CodeReview, Cause{}
-	p.Result, p.Reopened, p.Include = file, false, union(p.Include, res.Include)
-	if res.Tree != "" && res.Tree == p.Seen {
-		p.Unchanged++
+func (r *Run) acceptCode(file string, res Result) {
+	r.Step = CodeReview
+	r.Cause = Cause{}
+	phase := &r.Phase
+	phase.Result = file
+	phase.Reopened = false
+	phase.JustChecked = false
+	phase.Include = union(phase.Include, res.Include)
+	if res.Tree != "" && res.Tree == phase.LastTree {
+		phase.IdleReworks++
 	} else {
-		p.Unchanged = 0
+		phase.IdleReworks = 0
 	}
 	r.releaseIncluded()
 }
 
-func (r *Run) judge(kind Kind, file string, res Result) {
-	approved := res.Verdict == Approved
+func (r *Run) acceptReview(kind Kind, file string, res Result) {
 	r.Rework = ""
 	if kind == KindPlanReview {
-		r.Facts.PlanReview, r.Pinned, r.Facts.JustPlanned = file, "", approved
-		if approved {
-			r.followPlan()
-		} else {
-			r.Step, r.Rework = Planning, KindPlan
-		}
+		r.acceptPlanReview(file, res.Verdict == Approved)
 		return
 	}
 	if tree, ok := r.Reviewed(); ok {
-		r.Facts.Phase.Reviewed = tree.ID
+		r.Phase.ReviewedTree = tree.ID
 	}
-	r.Review, r.Facts.Phase.Reopened = file, false
-	if approved {
-		r.Step, r.Facts.Cause = Committing, Cause{}
+	r.Phase.Review = file
+	r.Phase.Reopened = false
+	r.addFindings(file, res)
+	if res.Verdict == Approved {
+		r.Step = Committing
+		r.Cause = Cause{}
 		return
 	}
-	r.Rework, r.Pinned = cmp.Or(res.Rework, KindCode), ""
+	r.Pinned = ""
+	r.Rework = cmp.Or(res.Rework, KindCode)
 	r.Step = r.Rework.Step()
 }
 
-// followPlan goes on from an approved plan, which may be an amended one.
-func (r *Run) followPlan() {
+// acceptPlanReview goes on from a plan, which may be an amended one.
+func (r *Run) acceptPlanReview(file string, approved bool) {
+	r.Plan.Review = file
+	r.Plan.JustApproved = approved
+	r.Pinned = ""
 	r.Step = PhasePackaging
-	switch dropped := r.PhaseCount != nil && *r.PhaseCount < r.Phase; {
-	case dropped && r.Phase > 1 && !r.coded():
+	phaseDropped := r.Plan.Count != nil && *r.Plan.Count < r.Phase.Number
+	switch {
+	case !approved:
+		r.Step = Planning
+		r.Rework = KindPlan
+	case phaseDropped && r.Phase.Number > 1 && !r.mayHaveCode():
 		r.skipToFinishing()
-	case r.Package != "":
-		r.Rework, r.Facts.Cause.Replanned = KindPackage, true
-		r.grant(KindPackage)
+	case r.Phase.Package.Path != "":
+		r.Rework = KindPackage
+		r.Cause.Replanned = true
+		r.restartCap(KindPackage)
 	default:
-		r.Facts.Cause = Cause{}
+		r.Cause = Cause{}
 	}
-}
-
-// coded reports whether the phase may have code.
-func (r *Run) coded() bool { return r.Facts.Phase.Exposed || r.handedIn() }
-
-// handedIn reports whether the coder has finished a turn in this phase.
-func (r *Run) handedIn() bool {
-	return r.Facts.Phase.Result != "" || r.Review != "" || r.Step == CodeReview || r.Step == Committing
 }
 
 func (r *Run) skipToFinishing() {
-	r.Step, r.Rework, r.Pinned = Finishing, "", ""
-	r.Facts.Skipped, r.Facts.JustPlanned, r.Facts.Cause = true, false, Cause{}
-}
-
-// Repeats reports whether a reworked plan or package is the one that it was
-// meant to replace.
-func (r *Run) Repeats(hash string) bool {
-	switch r.Step {
-	case Planning:
-		return hash == r.Facts.Plan.Hash
-	case PhasePackaging:
-		return hash == r.Facts.Phase.Package.Hash && !r.Facts.Cause.Replanned
-	default:
-		return false
-	}
+	r.Step = Finishing
+	r.Rework = ""
+	r.Pinned = ""
+	r.Cause = Cause{}
+	r.Phase.Skipped = true
+	r.Plan.JustApproved = false
 }

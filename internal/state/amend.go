@@ -5,27 +5,31 @@ func (r *Run) AmendGoal(goal string) (Event, error) {
 	if err := r.CanSteer(); err != nil {
 		return Event{}, err
 	}
-	e := r.event(EventAmended)
-	e.Was, e.Text = r.Goal, goal
-	r.withdraw()
+	e := r.newEvent(EventAmended)
+	e.Was = r.Goal
+	e.Text = goal
+	r.withdrawTurn()
 	r.Goal = goal
 	return e, nil
 }
 
 // Amend sends the plan or the package back to the planner with a note.
 func (r *Run) Amend(k Kind, note string) (Event, error) {
-	if err := r.reopenFor(k); err != nil {
+	if err := r.returnToDocument(k); err != nil {
 		return Event{}, err
 	}
-	if r.Rework = ""; r.written(k) {
+	r.Rework = ""
+	if r.hasDocument(k) {
 		r.Rework = k
 	}
-	if earlier := r.Facts.Cause.Note; earlier != "" && earlier != note {
+	if earlier := r.Cause.Note; earlier != "" && earlier != note {
 		note = earlier + "\n\n" + note
 	}
-	r.Facts.Cause.Note, r.Facts.Cause.Replanned = note, false
-	e := r.event(EventAmended)
-	e.Kind, e.Text = k, note
+	r.Cause.Note = note
+	r.Cause.Replanned = false
+	e := r.newEvent(EventAmended)
+	e.Kind = k
+	e.Text = note
 	return e, nil
 }
 
@@ -33,24 +37,27 @@ func (r *Run) Amend(k Kind, note string) (Event, error) {
 // event names the file that must hold the text before the run is saved. Code
 // that is written already goes straight to its checks and review.
 func (r *Run) Supply(k Kind, res Result) (Event, error) {
-	coded := r.handedIn()
-	if err := r.reopenFor(k); err != nil {
+	coded := r.codeHandedIn()
+	if err := r.returnToDocument(k); err != nil {
 		return Event{}, err
 	}
 	round := r.Round(k)
-	if r.written(k) {
+	if r.hasDocument(k) {
 		round++
 	}
 	r.Rounds[r.Gate(k)] = round
-	e := r.event(EventAmended)
-	e.Kind, e.By, e.Artifact = k, person, r.Slot(k)
-	r.Facts.Cause = Cause{}
+	r.Cause = Cause{}
+	e := r.newEvent(EventAmended)
+	e.Kind = k
+	e.By = person
 	if k == KindPlan {
-		r.takePlan(res)
-		e.Artifact, r.Facts.PlanOwed = r.Facts.Plan.Path, true
+		r.acceptPlan(res)
+		r.Plan.Unwritten = true
+		e.Artifact = r.Plan.Path
 		return e, nil
 	}
-	r.takePackage(e.Artifact, res)
+	e.Artifact = r.Slot(k)
+	r.acceptPackage(e.Artifact, res)
 	if coded {
 		r.Step = CodeReview
 	}
@@ -59,34 +66,37 @@ func (r *Run) Supply(k Kind, res Result) (Event, error) {
 
 // PlanWritten records that plan.md holds the supplied plan.
 func (r *Run) PlanWritten() Event {
-	r.Facts.PlanOwed = false
-	e := r.event(EventAdopted)
+	r.Plan.Unwritten = false
+	e := r.newEvent(EventAdopted)
 	e.Text = "your plan is in place"
 	return e
 }
 
-func (r *Run) written(k Kind) bool {
+func (r *Run) hasDocument(k Kind) bool {
 	if k == KindPlan {
-		return r.Facts.Plan.Path != "" || r.Facts.PlanReview != ""
+		return r.Plan.Path != "" || r.Plan.Review != ""
 	}
-	return r.Package != ""
+	return r.Phase.Package.Path != ""
 }
 
-// reopenFor goes back to the step of a plan or package, with a fresh cap.
-func (r *Run) reopenFor(k Kind) error {
+// returnToDocument goes back to the step of a plan or package, with a fresh cap.
+func (r *Run) returnToDocument(k Kind) error {
 	if err := r.CanSteer(); err != nil {
 		return err
 	}
 	if k == KindPackage && (r.Step.InPlan() || r.Step == Finishing) {
-		return r.wrongStep("no phase is under way at the step " + string(r.Step) + "; amend the plan instead")
+		return r.refuseStep("no phase is under way at the step " + string(r.Step) + "; amend the plan instead")
 	}
-	if r.Step == Finishing && !r.Facts.Skipped {
-		r.Phase, r.Package, r.Review = r.Phase+1, "", ""
+	if r.Step == Finishing && !r.Phase.Skipped {
+		r.Phase = Phase{Number: r.Phase.Number + 1, Base: r.Phase.Base}
 	}
-	r.withdraw()
-	r.Step, r.Pinned, r.Facts.Skipped, r.Facts.JustPlanned = k.Step(), "", false, false
-	if r.written(k) {
-		r.grant(k)
+	r.withdrawTurn()
+	r.Step = k.Step()
+	r.Pinned = ""
+	r.Phase.Skipped = false
+	r.Plan.JustApproved = false
+	if r.hasDocument(k) {
+		r.restartCap(k)
 	}
 	return nil
 }

@@ -27,17 +27,19 @@ func Decode(data []byte) (*Run, error) {
 	r.Slug = o.Take("slug").TextThat("a name", func(s string) bool { return s != "" })
 	r.Goal = o.Take("goal").Text()
 	r.Step = jsonc.OneOf(o.Take("step"), Planning, PlanReview, PhasePackaging, Coding, CodeReview, Committing, Finishing, Done)
-	r.Phase = int(o.Take("phase_index").Whole(1, maxWhole))
-	r.PhaseCount = nullableCount[int](o.Take("phase_count_hint"))
+	r.Phase.Number = int(o.Take("phase_index").Whole(1, maxWhole))
+	r.Plan.Count = nullableCount[int](o.Take("phase_count_hint"))
 	r.Rounds = decodeRounds(o)
 	r.VCS = jsonc.OneOf(o.Take("vcs"), Git, JJ)
 	r.AllowDirty = o.Take("allow_dirty").Bool()
 	r.LastError = o.Take("last_error").Nullable().Text()
-	r.Pending = decodePending(o)
-	r.RolePanes, r.Acquired = decodeRolePanes(o), decodeAcquired(o)
-	r.PackageRoot = o.Take("package_root").Text()
+	r.Turn = decodeTurn(o)
+	r.RolePanes = decodeRolePanes(o)
+	r.OpenedPanes = decodeAcquired(o)
+	r.BriefsRoot = o.Take("package_root").Text()
 	r.Pinned = o.Take("reviewer_tree_fingerprint").Nullable().Text()
-	r.Package, r.Review = ownPath(o, "current_phase_package"), ownPath(o, "current_code_review")
+	r.Phase.Package.Path = ownPath(o, "current_phase_package")
+	r.Phase.Review = ownPath(o, "current_code_review")
 	r.Rework = jsonc.OneOf(o.Take("required_rework").Nullable(), KindPlan, KindCode, KindPackage)
 	if o.Take("phase_package_rework").Bool() {
 		r.Rework = cmp.Or(r.Rework, KindPackage)
@@ -89,9 +91,9 @@ func decodeRounds(o jsonc.Object) map[string]int {
 	return rounds
 }
 
-func decodePending(o jsonc.Object) *Dispatch {
+func decodeTurn(o jsonc.Object) *Turn {
 	stated := o.Peek("pending_delivery").Present()
-	d := &Dispatch{
+	turn := &Turn{
 		Artifact:   ownPath(o, "pending_artifact"),
 		Role:       Role(o.Take("pending_role").Nullable().Text()),
 		Delivery:   jsonc.OneOf(o.Take("pending_delivery").Nullable(), ByHand, Interactive),
@@ -102,13 +104,13 @@ func decodePending(o jsonc.Object) *Dispatch {
 		FinalGrace: o.Take("pending_final_grace").Bool(),
 		Extended:   o.Take("pending_extended").Bool(),
 	}
-	if d.Artifact == "" {
+	if turn.Artifact == "" {
 		return nil
 	}
-	if !stated && d.Pane.ID != "" {
-		d.Delivery = Interactive
+	if !stated && turn.Pane.ID != "" {
+		turn.Delivery = Interactive
 	}
-	return d
+	return turn
 }
 
 func decodePane(o jsonc.Object) Pane {
@@ -170,7 +172,7 @@ func decodeIntent(parent jsonc.Object, r *Run) *Intent {
 	switch {
 	case r.Step != Committing:
 		parent.RefuseKey("pending_commit", "must be null outside the step committing")
-	case c.Phase != r.Phase:
+	case c.Phase != r.Phase.Number:
 		o.RefuseKey("phase_index", "is not the run's phase")
 	case c.Backend != r.VCS:
 		o.RefuseKey("backend", "is not the run's vcs")

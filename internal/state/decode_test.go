@@ -81,13 +81,14 @@ func TestMigration(t *testing.T) {
 		return r
 	}
 	assert.Equal(t, state.KindPackage, open("ok-v1-package-rework").Rework)
-	assert.Equal(t, state.Interactive, open("ok-v1-coder-in-pane").Pending.Delivery)
-	assert.Empty(t, open("ok-v1-coder-in-pane", `"pending_pane_id": "w2:p7"`, `"pending_pane_id": null`).Pending.Delivery)
+	assert.Equal(t, state.Interactive, open("ok-v1-coder-in-pane").Turn.Delivery)
+	assert.Empty(t, open("ok-v1-coder-in-pane", `"pending_pane_id": "w2:p7"`, `"pending_pane_id": null`).Turn.Delivery)
 	assert.Nil(t, open("ok-v1-coder-in-pane").RolePanes[state.Coder].Fingerprint)
 	assert.Equal(t, ".apnea/artifacts/plan.md", open("ok-v1-required-keys-only").Slot(state.KindPlan))
 	assert.Equal(t, 3, open("ok-v1-committing", `"plan_review"`, `"phase-01/plan_review"`).Round(state.KindPlan))
-	assert.Equal(t, 2, open("ok-v1-committing", `"phase_index": 2`, `"phase_index": 2.0`).Phase)
-	assert.True(t, open("ok-v1-committing", `"reviewer_tree_fingerprint": null`, `"reviewer_tree_fingerprint": " M a.go"`).NeedsPin())
+	assert.Equal(t, 2, open("ok-v1-committing", `"phase_index": 2`, `"phase_index": 2.0`).Phase.Number)
+	_, comparable := open("ok-v1-committing", `"reviewer_tree_fingerprint": null`, `"reviewer_tree_fingerprint": " M a.go"`).Reviewed()
+	assert.False(t, comparable)
 }
 
 func TestRefusalsNameTheKey(t *testing.T) {
@@ -148,6 +149,6 @@ func FuzzDecode(f *testing.F) {
 		}
 		require.NoError(t, testenv.Validate("state", data))
 		resaved(t, r)
-		require.Equal(t, r.Step == state.Done, r.Next(5).Command() == "")
+		require.Equal(t, r.Step == state.Done, r.Next(policy()).Verb == state.DoNothing)
 	})
 }

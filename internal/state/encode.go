@@ -41,16 +41,16 @@ type Wire struct {
 
 // Wire returns the run as it is saved.
 func (r *Run) Wire() Wire {
-	d := cmp.Or(r.Pending, &Dispatch{})
+	turn := cmp.Or(r.Turn, &Turn{})
 	return Wire{
-		Version: 2, RunID: r.ID, Slug: r.Slug, Step: r.Step, Phase: r.Phase, PhaseCount: r.PhaseCount,
+		Version: 2, RunID: r.ID, Slug: r.Slug, Step: r.Step, Phase: r.Phase.Number, PhaseCount: r.Plan.Count,
 		Rounds: r.Rounds, VCS: r.VCS, AllowDirty: r.AllowDirty, Goal: r.Goal, LastError: OrNull(r.LastError),
-		Artifact: OrNull(d.Artifact), Role: OrNull(d.Role), Delivery: OrNull(d.Delivery),
-		PaneID: OrNull(d.Pane.ID), PaneLabel: OrNull(d.Pane.Label),
-		StartedAt: d.StartedAt, Deadline: d.Deadline, NudgedAt: d.NudgedAt,
-		FinalGrace: d.FinalGrace, Extended: d.Extended,
-		RolePanes: r.RolePanes, Acquired: r.Acquired, PackageRoot: r.PackageRoot,
-		Pinned: OrNull(r.Pinned), Package: OrNull(r.Package), Review: OrNull(r.Review),
+		Artifact: OrNull(turn.Artifact), Role: OrNull(turn.Role), Delivery: OrNull(turn.Delivery),
+		PaneID: OrNull(turn.Pane.ID), PaneLabel: OrNull(turn.Pane.Label),
+		StartedAt: turn.StartedAt, Deadline: turn.Deadline, NudgedAt: turn.NudgedAt,
+		FinalGrace: turn.FinalGrace, Extended: turn.Extended,
+		RolePanes: r.RolePanes, Acquired: r.OpenedPanes, PackageRoot: r.BriefsRoot,
+		Pinned: OrNull(r.Pinned), Package: OrNull(r.Phase.Package.Path), Review: OrNull(r.Phase.Review),
 		Rework: OrNull(r.Rework), Commit: r.Commit,
 	}
 }

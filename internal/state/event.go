@@ -9,6 +9,7 @@ const (
 	EventStarted    EventType = "started"
 	EventAdopted    EventType = "adopted"
 	EventOptions    EventType = "options"
+	EventResumed    EventType = "resumed"
 	EventDispatched EventType = "dispatched"
 	EventNudged     EventType = "nudged"
 	EventExtended   EventType = "extended"
@@ -43,7 +44,7 @@ const (
 // Event is one line of a run's history. Phase and Round are those of the work
 // that it tells of; Step is the step that it led to.
 type Event struct {
-	// At is in Unix milliseconds. The store sets it, and Step.
+	// At is in Unix milliseconds. It and Step are set when the event is recorded.
 	At    int64     `json:"at"`
 	Type  EventType `json:"event"`
 	Step  Step      `json:"step"`
@@ -71,13 +72,14 @@ type Event struct {
 
 const person = "person"
 
-func (r *Run) event(t EventType) Event {
-	return Event{Type: t, Phase: r.Phase, Round: r.Round(r.Current())}
+func (r *Run) newEvent(t EventType) Event {
+	return Event{Type: t, Phase: r.Phase.Number, Round: r.Round(r.CurrentKind())}
 }
 
-// Tell makes an event that no transition belongs to.
-func (r *Run) Tell(t EventType, code, text string) Event {
-	e := r.event(t)
-	e.Code, e.Text = code, text
+// Remark makes an event that no transition belongs to.
+func (r *Run) Remark(t EventType, code, text string) Event {
+	e := r.newEvent(t)
+	e.Code = code
+	e.Text = text
 	return e
 }

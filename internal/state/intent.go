@@ -38,38 +38,5 @@ type Anchor struct {
 	Fingerprint string `json:"content_fingerprint,omitempty"`
 }
 
-// Usage is what agents consumed. Cost is an estimate, in US dollars.
-type Usage struct {
-	Tokens int64   `json:"tokens,omitempty"`
-	Cost   float64 `json:"cost_usd,omitempty"`
-	Millis int64   `json:"ms,omitempty"`
-}
-
-// Plus returns the sum.
-func (u Usage) Plus(v Usage) Usage {
-	return Usage{u.Tokens + v.Tokens, u.Cost + v.Cost, u.Millis + v.Millis}
-}
-
-// Pane names a place where an agent runs. The id carries the back end:
-// "proc:<id>", "tmux:%7", or a bare id for Herdr.
-type Pane struct {
-	ID    string `json:"pane_id"`
-	Label string `json:"label"`
-}
-
-// Mode is how a task reaches its agent.
-type Mode string
-
-// The modes.
-const (
-	Headless Mode = "headless"
-	Herdr    Mode = "herdr"
-	Tmux     Mode = "tmux"
-	Manual   Mode = "manual"
-)
-
-// Modes lists every mode.
-func Modes() []Mode { return []Mode{Headless, Herdr, Tmux, Manual} }
-
 // TrailerLine is the last line of a transaction's commit message.
 func TrailerLine(id string) string { return Trailer + ": " + id }

@@ -1,114 +1,87 @@
 package state
 
-import "apnea/internal/reply"
+import "apnea/internal/fault"
 
-// Verb is a command that moves a run.
+// Verb is a sort of action.
 type Verb string
 
-// The verbs.
+// The verbs. DoGrant, DoRaise and DoHalt need a person.
 const (
 	DoStart    Verb = "start"
 	DoResume   Verb = "resume"
 	DoDispatch Verb = "dispatch"
 	DoWait     Verb = "wait"
+	DoVerify   Verb = "verify"
 	DoCommit   Verb = "commit"
-	DoGrant    Verb = "reset-rounds"
-	DoNothing  Verb = ""
-)
-
-// The tool names of legal_next.
-const (
-	ToolStart    = "workflow_start"
-	ToolDispatch = "dispatch_role"
-	ToolWait     = "workflow_wait"
-	ToolCommit   = "workflow_commit_phase"
+	// DoGrant gives a gate more rounds, and DoRaise raises a limit.
+	DoGrant Verb = "grant"
+	DoRaise Verb = "raise"
+	// DoHalt hands the run back to its user, who can let it go on as it is.
+	DoHalt    Verb = "halt"
+	DoNothing Verb = "nothing"
 )
 
 // Action is the way forward from a state.
 type Action struct {
 	Verb Verb
-	// Kind is what to dispatch or wait for.
-	Kind      Kind
-	Redeliver bool
+	// Kind is the turn to dispatch or to wait for, or the one that is held back.
+	Kind Kind
+	// Redeliver marks a turn that has gone out before. Correction marks a
+	// redelivery that tells the agent to mend its artifact.
+	Redeliver, Correction bool
 	// Human says that a person has to vouch for the action.
 	Human bool
-	// Gate is the gate that is at its cap.
-	Gate string
-	// Legal lists every tool that would be accepted.
-	Legal []string
+	// Gate is the gate that is at its cap, and Limits would let the run go on.
+	Gate   string
+	Limits Options
+	// Refusal says why a person is needed. It is nil if none is.
+	Refusal *fault.Error
 }
 
-// Next names the way forward. A nil run is a repository with none.
-func (r *Run) Next(roundCap int) Action {
+// Next names the way forward under a policy. A nil run is a checkout with none.
+func (r *Run) Next(p Policy) Action {
 	switch {
 	case r == nil:
-		return Action{Verb: DoStart, Legal: []string{ToolStart}}
-	case r.Facts.Starting:
-		return Action{Verb: DoResume, Legal: []string{ToolStart}}
+		return Action{Verb: DoStart}
+	case r.Starting:
+		return Action{Verb: DoResume}
 	case r.Step == Done:
-		return Action{Verb: DoNothing, Legal: []string{ToolStart}}
-	case r.Commit != nil, r.Step == Committing && r.Rework == "":
-		return Action{Verb: DoCommit, Legal: []string{ToolCommit}}
-	case r.Working() && r.Facts.Attempt.Ended == nil:
-		return Action{Verb: DoWait, Kind: r.Step.Kind(), Legal: []string{ToolWait}}
+		return Action{Verb: DoNothing}
+	case r.Commit != nil:
+		return Action{Verb: DoCommit}
 	case r.Working():
-		return Action{
-			Verb: DoDispatch, Kind: r.Step.Kind(), Redeliver: true, Human: r.Pending.Delivery == "",
-			Legal: []string{ToolDispatch, ToolWait},
-		}
+		return r.nextInTurn(p)
 	}
-	a := Action{Verb: DoDispatch, Kind: r.due(), Legal: []string{ToolDispatch}}
-	if r.overCap(a.Kind, roundCap) {
-		a = Action{Verb: DoGrant, Kind: a.Kind, Gate: r.Gate(a.Kind), Human: true}
+	if reason := r.reasonToHalt(p); reason != nil {
+		return Action{Verb: DoHalt, Refusal: reason}
 	}
-	if r.Step == Committing {
-		a.Legal = append(a.Legal, ToolCommit)
+	if r.Step == Committing && r.Rework == "" {
+		return Action{Verb: DoCommit}
 	}
-	return a
+	next := r.dispatchOrHoldBack(Action{Kind: r.dueKind()}, p)
+	if next.Verb == DoDispatch && next.Kind == KindCodeReview && p.VerifyBeforeReview && !r.Phase.JustChecked {
+		return Action{Verb: DoVerify}
+	}
+	return next
 }
 
-// Command is the line that takes the action, or "" when the run is done.
-func (a Action) Command() string {
-	line := "apnea " + string(a.Verb)
-	switch a.Verb {
-	case DoNothing:
-		return ""
-	case DoStart:
-		line += ` "<goal>"`
-	case DoDispatch:
-		line += " " + string(a.Kind)
-	case DoGrant:
-		line += " " + a.Gate
-	default:
+func (r *Run) nextInTurn(p Policy) Action {
+	turn := r.Turn
+	unclaimed := p.Retry && turn.Pane.ID == "" && p.ModeFor(r.Options) != Manual
+	switch {
+	case turn.Ended == nil && !unclaimed:
+		return Action{Verb: DoWait, Kind: r.Step.Kind()}
+	case turn.Ended != nil && p.Retry && !turn.worthRetrying():
+		return Action{Verb: DoHalt, Refusal: turn.Ended.Refusal()}
 	}
-	if a.Redeliver {
-		line += " --redeliver"
-	}
-	if a.Human {
-		line += " --i-am-human"
-	}
-	return line
+	again := Action{Kind: r.Step.Kind(), Redeliver: true, Correction: turn.owesCorrection(), Human: turn.Delivery == ""}
+	return r.dispatchOrHoldBack(again, p)
 }
 
-// Guide is the action as a reply carries it.
-func (a Action) Guide() reply.Guide { return reply.Guide{Legal: a.Legal, Command: a.Command()} }
-
-// due is the only kind that may be dispatched when no turn is under way.
-func (r *Run) due() Kind {
+// dueKind is the only kind that may be dispatched when no turn is under way.
+func (r *Run) dueKind() Kind {
 	if r.Rework != "" && r.Commit == nil && r.Step != Done {
 		return r.Rework
 	}
 	return r.Step.Kind()
-}
-
-// Limit is the last round of a kind's gate that may be dispatched.
-func (r *Run) Limit(k Kind, roundCap int) int { return r.Facts.Granted[r.Gate(k)] + roundCap }
-
-// overCap holds back only a dispatch that opens a round, so a round that has
-// begun can always be finished.
-func (r *Run) overCap(k Kind, roundCap int) bool {
-	if r.Rework != "" {
-		return r.Round(k) >= r.Limit(k, roundCap)
-	}
-	return k == KindCodeReview && r.Facts.Phase.Reopened && r.Round(k) > r.Limit(k, roundCap)
 }

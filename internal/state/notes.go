@@ -34,7 +34,7 @@ func (n *Notes) Add(note Note) Note {
 func (n *Notes) Drop(id int) error {
 	i := slices.IndexFunc(n.All, func(note Note) bool { return note.ID == id })
 	if i < 0 {
-		return fault.New(UnknownNote, "there is no note %d", id).Try("apnea note --list")
+		return fault.New(UnknownNote, "there is no note %d", id)
 	}
 	n.All = slices.Delete(n.All, i, i+1)
 	return nil
@@ -42,15 +42,15 @@ func (n *Notes) Drop(id int) error {
 
 // Live lists the notes that some later task will get.
 func (n *Notes) Live(r *Run) []Note {
-	return slices.DeleteFunc(append([]Note{}, n.All...), func(note Note) bool { return slices.Contains(r.Facts.NotesUsed, note.ID) })
+	return slices.DeleteFunc(append([]Note{}, n.All...), func(note Note) bool { return slices.Contains(r.NotesUsed, note.ID) })
 }
 
 // For returns the texts that go into a turn's task, and the ids of those that
 // it uses up. A redelivery repeats what its first delivery had.
-func (n *Notes) For(r *Run, t Turn) (texts []string, once []int) {
+func (n *Notes) For(r *Run, t Admission) (texts []string, once []int) {
 	for _, note := range n.All {
-		repeated := t.Again && slices.Contains(r.Facts.Attempt.Notes, note.ID)
-		if note.Role != "" && note.Role != t.Kind.Role() || slices.Contains(r.Facts.NotesUsed, note.ID) && !repeated {
+		repeated := t.Again && slices.Contains(r.Attempt().OnceNotes, note.ID)
+		if note.Role != "" && note.Role != t.Kind.Role() || slices.Contains(r.NotesUsed, note.ID) && !repeated {
 			continue
 		}
 		texts = append(texts, note.Text)

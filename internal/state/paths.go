@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// Folder is where apnea keeps everything, within a repository's root. Paths in
-// a run are relative to that root.
+// Folder is where a checkout shows apnea's files. Every path in a run begins with
+// it, and the store knows where the file really is.
 const Folder = ".apnea"
 
 // Dir is the run's own folder.
@@ -23,7 +23,7 @@ func (r *Run) Artifact(k Kind, phase, round int) string {
 }
 
 // Slot is the path of a kind's artifact in the current phase and round.
-func (r *Run) Slot(k Kind) string { return r.Artifact(k, r.Phase, r.Round(k)) }
+func (r *Run) Slot(k Kind) string { return r.Artifact(k, r.Phase.Number, r.Round(k)) }
 
 // PlanCopy is where the plan of a round is kept, since plan.md is rewritten.
 func (r *Run) PlanCopy(round int) string {
@@ -34,7 +34,7 @@ func (r *Run) PlanCopy(round int) string {
 func (r *Run) RoundFile(name string) string { return path.Join(path.Dir(r.Slot(KindCode)), name) }
 
 // VerifyLog is the path of this round's latest verify log.
-func (r *Run) VerifyLog() string { return r.VerifyLogOf(r.Phase, r.Round(KindCode)) }
+func (r *Run) VerifyLog() string { return r.VerifyLogOf(r.Phase.Number, r.Round(KindCode)) }
 
 // VerifyLogOf is VerifyLog for a given phase and round.
 func (r *Run) VerifyLogOf(phase, round int) string {

@@ -21,7 +21,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-const roundCap = 2
+func policy() state.Policy { return state.StepByStep(state.Tmux).Configured(2, state.Options{}) }
 
 // model stands in for the engine, and remembers every path that was filled.
 type model struct {
@@ -44,9 +44,8 @@ func (m *model) fill(t *rapid.T, e state.Event) {
 	m.filled[e.Artifact] = true
 }
 
-func (m *model) dispatch(o state.Order) error {
-	o.Cap = roundCap
-	turn, err := m.Admit(o)
+func (m *model) dispatch(req state.Request) error {
+	turn, err := m.Admit(req, policy())
 	if err == nil {
 		m.Dispatch(turn, state.Handover{Now: time.UnixMilli(1), Tree: m.tree(), Pane: state.Pane{ID: "tmux:%1"}, Fingerprint: "f"})
 	}
@@ -61,22 +60,20 @@ func (m *model) intend(last bool) error {
 			return fmt.Errorf("an approval has no tree: %+v", m.Wire())
 		}
 		anchor := state.Anchor{Backend: state.Git, Branch: "refs/heads/apnea/x", Parent: m.tree().ID, Tree: m.tree().ID}
-		m.Intend("c41e9b07-3a5d-4f82-9d16-e70b2a6c8f53", "feat: x", last, anchor, nil)
+		m.Intend("c41e9b07-3a5d-4f82-9d16-e70b2a6c8f53", "feat: x", last, anchor)
 	}
 	return err
 }
 
 // advance takes the next command, with agents that agree to everything.
 func (m *model) advance(t *rapid.T, res state.Result, last bool) {
-	switch next := m.Next(roundCap); next.Verb {
+	switch next := m.Next(policy()); next.Verb {
 	case state.DoResume:
 		m.Begin(m.tree())
 	case state.DoDispatch:
-		require.NoError(t, m.dispatch(state.Order{Kind: next.Kind, Redeliver: next.Redeliver}))
+		require.NoError(t, m.dispatch(state.Request{Kind: next.Kind, Redeliver: next.Redeliver}))
 	case state.DoWait:
-		kind, err := m.Awaited()
-		require.NoError(t, err)
-		require.Equal(t, next.Kind, kind)
+		require.NoError(t, m.CanWaitForTurn())
 		m.fill(t, m.Accept(res))
 	case state.DoCommit:
 		if m.Commit != nil {
@@ -114,17 +111,17 @@ func (m *model) disturb(t *rapid.T) {
 	var err error
 	switch op := rapid.IntRange(0, 9).Draw(t, "op"); {
 	case op == 0:
-		err = m.dispatch(state.Order{
+		err = m.dispatch(state.Request{
 			Kind: rapid.SampledFrom(state.Kinds()).Draw(t, "kind"), Redeliver: rapid.Bool().Draw(t, "redeliver"), Rework: rapid.Bool().Draw(t, "asserted"),
 		})
 	case op == 1 && m.Working():
-		m.End(state.Ending{Why: rapid.SampledFrom([]state.Why{state.Gone, state.Blocked, state.Tainted}).Draw(t, "why"), Message: "ended"}, state.Usage{})
+		m.End(state.Ending{Why: rapid.SampledFrom([]state.Why{state.Gone, state.Blocked, state.Tainted}).Draw(t, "why"), Message: "ended"}, state.Usage{}, time.UnixMilli(1))
 	case op == 2 && m.CanVerify() == nil:
 		m.Verify(state.Check{Passed: rapid.Bool().Draw(t, "passed"), Log: m.RoundFile("verify.log"), Tree: m.tree().ID})
 	case op == 3 && m.Step == state.Committing:
 		m.Reopen("changed", nil)
 	case op == 4:
-		e, err = m.Judge(result(t), "because", m.tree())
+		e, err = m.Judge(result(t), m.tree())
 	case op == 5:
 		e, err = m.Amend(document, "change it")
 	case op == 6:
@@ -157,14 +154,27 @@ func TestEveryStateHasAWayToDone(t *testing.T) {
 			} else {
 				m.advance(t, result(t), rapid.IntRange(0, 3).Draw(t, "last") == 3)
 			}
-			resaved(t, m.Run)
+			requireFactsSurvive(t, m.Run)
 		}
 		for steps := 0; m.Step != state.Done; steps++ {
 			require.Less(t, steps, 20, "no way to done from %s", m.dump(t))
 			m.advance(t, state.Result{Verdict: state.Approved}, true)
 		}
-		for i, commit := range m.Facts.Commits {
+		for i, commit := range m.Phases {
 			require.Equal(t, i+1, commit.Phase)
 		}
 	})
+}
+
+// requireFactsSurvive checks that the two files together hold the whole run.
+func requireFactsSurvive(t *rapid.T, r *state.Run) {
+	again, err := state.Decode(resaved(t, r))
+	require.NoError(t, err)
+	facts, err := r.EncodeFacts()
+	require.NoError(t, err)
+	require.NoError(t, again.DecodeFacts(facts))
+	again.Phase.JustChecked = r.Phase.JustChecked
+	before, after := model{Run: r}, model{Run: again}
+	empty := strings.NewReplacer("null", "", "[]", "", "{}", "")
+	require.Equal(t, empty.Replace(before.dump(t)), empty.Replace(after.dump(t)))
 }

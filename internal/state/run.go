@@ -5,33 +5,52 @@ import (
 	"strings"
 )
 
-// Run is state.json together with the facts that its schema has no key for.
-// A transition either refuses and changes nothing, or returns the Event to
-// save with the changed run.
+// Run is one goal on its way to commits. Its fields are grouped by meaning; only
+// the codec (decode.go, encode.go and facts.go) knows which file holds which.
+//
+// A transition is a method that either refuses and changes nothing, or changes
+// the run and returns the Event to save with it. Every other method only reads.
 type Run struct {
 	// ID is "" for a run that keeps the TypeScript tool's flat layout.
 	ID, Slug, Goal string
-	Step           Step
-	Phase          int
-	PhaseCount     *int
-	Rounds         map[string]int
 	VCS            Backend
-	AllowDirty     bool
-	LastError      string
-	Pending        *Dispatch
-	RolePanes      map[Role]RolePane
-	// Acquired is nil for a run that never had the key.
-	Acquired    []Pane
-	PackageRoot string
-	// Pinned is the tree under review or approved; see Reviewed.
-	Pinned string
-	// Package and Review are the phase's package and latest code review.
-	Package, Review string
-	// Rework is the kind that must be dispatched next, in a new round.
-	Rework Kind
+	// Starting is set until the run's branch exists.
+	Starting bool
+	Step     Step
+
+	Plan Plan
+	// Phases are the finished phases, in order, and Phase is the one in hand.
+	Phases []PastPhase
+	Phase  Phase
+	// Turn is the agent's turn that is under way, if any.
+	Turn *Turn
+	// Commit is the commit that is under way, if any.
 	Commit *Intent
 
-	Facts  Facts
+	// Rework is the kind that must be dispatched next, in a new round, and Cause
+	// is what it has to answer beyond the latest review.
+	Rework    Kind
+	Cause     Cause
+	LastError string
+	// Pinned is the tree under review or approved; see Reviewed.
+	Pinned string
+	// Rounds has each gate's present round, and Granted the round from which its
+	// cap counts.
+	Rounds, Granted map[string]int
+
+	AllowDirty bool
+	Held       Holds
+	Options    Options
+	Driving    Driving
+	Spent      Usage
+	NotesUsed  []int
+
+	RolePanes map[Role]RolePane
+	// OpenedPanes is nil for a run whose file never had the key.
+	OpenedPanes []Pane
+	// BriefsRoot is the folder that holds briefs/.
+	BriefsRoot string
+
 	Origin Origin
 }
 
@@ -42,31 +61,39 @@ type Origin struct {
 	ReworkUnknown bool
 }
 
-// Delivery is how a pending task went out. It is "" when an older file does
-// not say.
-type Delivery string
-
-// The deliveries. Every agent that apnea starts is Interactive.
-const (
-	ByHand      Delivery = "manual"
-	Interactive Delivery = "interactive"
-)
-
-// Dispatch is the turn that is under way. Times are Unix milliseconds.
-type Dispatch struct {
-	Artifact                      string
-	Role                          Role
-	Delivery                      Delivery
-	Pane                          Pane
-	StartedAt, Deadline, NudgedAt *int64
-	FinalGrace, Extended          bool
+// Plan is the run's plan, as far as it has got.
+type Plan struct {
+	// Document is the copy of the plan that was last accepted.
+	Document
+	// Count is the number of phases, or nil if the plan does not say.
+	Count *int
+	// Review is the path of its latest review.
+	Review string
+	// Unwritten says that plan.md does not hold a person's new plan yet.
+	Unwritten bool
+	// JustApproved holds from the plan's approval until a package is accepted.
+	JustApproved bool
 }
 
-// RolePane is the pane that a role last used.
-type RolePane struct {
-	Pane
-	// Fingerprint identifies the pane's command; without one it is not reused.
-	Fingerprint *string `json:"profile_fingerprint"`
+// Document is an accepted plan or package. Hash is "" until an older run's
+// document has been adopted.
+type Document struct {
+	Path  string `json:"path"`
+	Hash  string `json:"hash"`
+	Last  *bool  `json:"last,omitempty"`
+	Title string `json:"title,omitempty"`
+	// Problem is set for a package of the TypeScript tool's that cannot be used.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Cause is what a rework has to answer, beyond the latest review.
+type Cause struct {
+	// Log is the output of a failed check or hook.
+	Log string `json:"log,omitempty"`
+	// Note is the text of an amendment.
+	Note string `json:"note,omitempty"`
+	// Replanned says that the package is redone because the plan changed.
+	Replanned bool `json:"replanned,omitempty"`
 }
 
 // Tree is the working copy at one moment, and the commit under it.
@@ -84,43 +111,11 @@ func (r *Run) Reviewed() (Tree, bool) {
 	return Tree{ID: id, Head: head}, ours && whole && IsObjectID(id)
 }
 
-// Working reports whether a turn is under way.
-func (r *Run) Working() bool { return r.Pending != nil && r.Step.Kind() != "" }
-
-// Key identifies the run to its agents and its side files.
+// Key identifies the run to its agents and in its side files.
 func (r *Run) Key() string { return cmp.Or(r.ID, "flat:"+r.Slug) }
 
-// Gate is the key under which a kind's rounds are counted in this phase.
-func (r *Run) Gate(k Kind) string { return gateOf(k, r.Phase) }
-
-func gateOf(k Kind, phase int) string {
-	switch k {
-	case KindPlan, KindPlanReview:
-		return PlanGate
-	case KindPR:
-		return ""
-	default:
-		return phaseName(phase) + "/code_review"
-	}
-}
-
-// Round is a kind's current round.
-func (r *Run) Round(k Kind) int { return max(1, r.Rounds[r.Gate(k)]) }
-
-// PhaseRounds is how many rounds a phase has had, at least one.
-func (r *Run) PhaseRounds(phase int) int { return max(1, r.Rounds[gateOf(KindCode, phase)]) }
-
-// Current is the kind whose rounds the present step belongs to.
-func (r *Run) Current() Kind {
-	switch r.Step {
-	case Committing:
-		return KindCodeReview
-	case Done:
-		return KindPR
-	default:
-		return r.Step.Kind()
-	}
-}
+// Counted reports whether the plan says how many phases it has.
+func (r *Run) Counted() bool { return r.Plan.Count != nil && *r.Plan.Count > 0 }
 
 // Seed is what a new run starts from.
 type Seed struct {
@@ -128,6 +123,7 @@ type Seed struct {
 	VCS            Backend
 	AllowDirty     bool
 	Options        Options
+	Driving        Driving
 	// Dirty holds the stamp of each file that is to stay out of the commits.
 	Dirty map[string]string
 	// Plan is the user's own plan, if there is one.
@@ -136,36 +132,33 @@ type Seed struct {
 	Solo bool
 }
 
-// Start makes a run. It is still Starting: the intent is saved before the
-// branch is made.
-func Start(s Seed) (*Run, Event) {
+// Start makes a run. It is still Starting, because the intent is saved before
+// the branch is made.
+func Start(seed Seed) (*Run, Event) {
 	r := &Run{
-		ID: s.ID, Slug: s.Slug, Goal: s.Goal, Step: Planning, Phase: 1, VCS: s.VCS, AllowDirty: s.AllowDirty,
-		Rounds: map[string]int{}, RolePanes: map[Role]RolePane{}, Acquired: []Pane{},
-		Facts: Facts{Starting: true, Options: s.Options},
+		ID: seed.ID, Slug: seed.Slug, Goal: seed.Goal, VCS: seed.VCS, Starting: true, Step: Planning, Phase: Phase{Number: 1},
+		AllowDirty: seed.AllowDirty, Options: seed.Options, Driving: seed.Driving,
+		Rounds: map[string]int{}, RolePanes: map[Role]RolePane{}, OpenedPanes: []Pane{},
 	}
-	for file, stamp := range s.Dirty {
+	for file, stamp := range seed.Dirty {
 		r.hold(file, Dirty, stamp)
 	}
-	if s.Plan != nil {
-		r.takePlan(*s.Plan)
+	if seed.Plan != nil {
+		r.acceptPlan(*seed.Plan)
 	}
-	if s.Solo {
+	if seed.Solo {
 		r.Step = Coding
 	}
-	return r, r.event(EventCreated)
+	return r, r.newEvent(EventCreated)
 }
 
-// Begin ends the start, with the branch made at base.
+// Begin ends the start, once the branch has been made at base.
 func (r *Run) Begin(base Tree) Event {
-	r.Facts.Starting, r.Facts.Base = false, base
-	e := r.event(EventStarted)
+	r.Starting = false
+	r.Phase.Base = base
+	e := r.newEvent(EventStarted)
 	e.Text = r.Goal
 	return e
-}
-
-func (r *Run) clearTurn() {
-	r.Pending, r.LastError, r.Facts.Attempt = nil, "", Attempt{}
 }
 
 func setKey[M ~map[K]V, K comparable, V any](m *M, key K, value V) {

@@ -1,36 +1,37 @@
 package state
 
 import (
-	"maps"
 	"slices"
 
 	"apnea/internal/fault"
 )
 
-// Every steering transition withdraws a pending turn. The caller makes sure
-// that no agent is at work on it.
+// Every steering transition withdraws the turn that is under way. The caller
+// makes sure that no agent is at work on it.
 
 // CanSteer refuses to steer a run that has ended or is inside a commit.
 func (r *Run) CanSteer() error {
 	switch {
 	case r.Step == Done:
-		return r.wrongStep("the run is done; start a new one")
+		return r.refuseStep("the run is done; start a new one")
 	case r.Commit != nil:
 		return fault.Gate(GateCommit, "a commit is under way; let it finish first")
 	}
 	return nil
 }
 
-func (r *Run) wrongStep(message string) error {
-	return fault.New(WrongStep, "%s", message).With(fault.Details{Step: string(r.Step)})
+// RequireSamePhase refuses a decision that was made about a phase which has been
+// committed since, while the command waited for the lock or for an editor.
+// finished is how many phases were finished when the decision was made.
+func (r *Run) RequireSamePhase(finished int) error {
+	if len(r.Phases) == finished {
+		return nil
+	}
+	return fault.Gate(GateCommit, "a commit was under way, and has ended the phase that this was meant for, so nothing was changed; look at the run again")
 }
 
-// grant makes the cap count from the present round.
-func (r *Run) grant(k Kind) { setKey(&r.Facts.Granted, r.Gate(k), r.Round(k)) }
-
-// Gates lists the gates that rounds can be granted to.
-func (r *Run) Gates() []string {
-	return union(slices.Collect(maps.Keys(r.Rounds)), []string{PlanGate, r.Gate(KindCode)})
+func (r *Run) refuseStep(message string) error {
+	return fault.New(WrongStep, "%s", message).With(fault.Details{Step: string(r.Step)})
 }
 
 // Grant gives a gate a further cap of rounds. "code_review" is this phase's.
@@ -48,17 +49,19 @@ func (r *Run) Grant(gate string) (Event, error) {
 	if err := r.CanSteer(); err != nil {
 		return Event{}, err
 	}
-	r.withdraw()
-	setKey(&r.Facts.Granted, gate, max(1, r.Rounds[gate]))
-	e := r.event(EventGranted)
-	e.Text, e.By = gate, person
+	r.withdrawTurn()
+	setKey(&r.Granted, gate, max(1, r.Rounds[gate]))
+	e := r.newEvent(EventGranted)
+	e.Text = gate
+	e.By = person
 	return e, nil
 }
 
-// withdraw takes back the pending turn, and with it the once-only notes that
-// its task used up.
-func (r *Run) withdraw() {
-	r.Facts.NotesUsed = slices.DeleteFunc(r.Facts.NotesUsed, func(id int) bool { return slices.Contains(r.Facts.Attempt.Notes, id) })
+// withdrawTurn takes back the turn, and with it the once-only notes that its task
+// used up.
+func (r *Run) withdrawTurn() {
+	unused := r.Attempt().OnceNotes
+	r.NotesUsed = slices.DeleteFunc(r.NotesUsed, func(id int) bool { return slices.Contains(unused, id) })
 	r.clearTurn()
 }
 
@@ -69,37 +72,41 @@ func (r *Run) OpenGate() (kind Kind, file string, err error) {
 		return "", "", err
 	}
 	switch {
-	case r.Step == PlanReview, r.Step == Planning && r.Facts.Plan.Path != "", r.Step == PhasePackaging && r.Facts.JustPlanned:
+	case r.Step == PlanReview, r.Step == Planning && r.Plan.Path != "", r.Step == PhasePackaging && r.Plan.JustApproved:
 		kind = KindPlanReview
-	case r.Step != Planning && r.Step != Finishing && r.Package != "" && r.coded():
+	case r.Step != Planning && r.Step != Finishing && r.Phase.Package.Path != "" && r.mayHaveCode():
 		kind = KindCodeReview
 	default:
-		return "", "", r.wrongStep("there is no plan or code to pass judgement on at the step " + string(r.Step))
+		return "", "", r.refuseStep("there is no plan or code to pass judgement on at the step " + string(r.Step))
 	}
-	if file = r.Slot(kind); r.Step != kind.Step() {
-		file = Overruling(file)
+	if r.Step == kind.Step() {
+		return kind, r.Slot(kind), nil
 	}
-	return kind, file, nil
+	return kind, Overruling(r.Slot(kind)), nil
 }
 
-// Judge records a person's verdict at the open gate. tree is the working copy
-// that an approval of code pins.
-func (r *Run) Judge(res Result, reason string, tree Tree) (Event, error) {
+// Judge records a person's verdict at the open gate, with the reason in
+// res.Body. tree is the working copy that an approval of code pins.
+func (r *Run) Judge(res Result, tree Tree) (Event, error) {
 	kind, file, err := r.OpenGate()
 	if err != nil {
 		return Event{}, err
 	}
-	e := Event{Type: EventRejected, Phase: r.Phase, Round: r.Round(kind), Kind: kind, Outcome: res.Verdict, Artifact: file, Text: reason, By: person}
-	r.withdraw()
-	if res.Verdict == Approved {
-		if e.Type = EventApproved; kind == KindCodeReview && r.Pinned != tree.fingerprint() {
-			r.Facts.Paused = ""
-		}
-		r.pin(tree, kind)
-	} else {
-		r.grant(kind)
+	e := Event{
+		Type: EventRejected, Phase: r.Phase.Number, Round: r.Round(kind), Kind: kind, Outcome: res.Verdict, Artifact: file, Text: res.Body, By: person,
 	}
-	r.judge(kind, file, res)
+	r.withdrawTurn()
+	if res.Verdict == Approved {
+		e.Type = EventApproved
+		// A pause showed another tree, so it is due again.
+		if kind == KindCodeReview && r.Pinned != tree.fingerprint() {
+			r.Driving.PausedAt = ""
+		}
+		r.pinTree(tree, kind)
+	} else {
+		r.restartCap(kind)
+	}
+	r.acceptReview(kind, file, res)
 	return e, nil
 }
 
@@ -110,13 +117,13 @@ func (r *Run) Finish(changed []string) (Event, error) {
 		return Event{}, err
 	}
 	if r.Step == Finishing {
-		return Event{}, r.wrongStep("the run is finishing already")
+		return Event{}, r.refuseStep("the run is finishing already")
 	}
-	if len(changed) > 0 && r.coded() {
-		return Event{}, fault.New(WrongStep, "phase %d has uncommitted work; approve it and commit it with `apnea commit --done`, or put it away first", r.Phase).
+	if len(changed) > 0 && r.mayHaveCode() {
+		return Event{}, fault.New(WrongStep, "phase %d has uncommitted work; approve it and commit it with --done, or put it away first", r.Phase.Number).
 			With(fault.Details{Step: string(r.Step), Paths: changed})
 	}
-	r.withdraw()
+	r.withdrawTurn()
 	r.skipToFinishing()
-	return r.event(EventFinishing), nil
+	return r.newEvent(EventFinishing), nil
 }

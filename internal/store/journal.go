@@ -7,48 +7,63 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path"
 	"slices"
 	"time"
 
+	"apnea/internal/disk"
 	"apnea/internal/state"
 )
 
-// record is one line of the journal. A save appends it ahead of the rename,
-// with the revisions that it leads from and to, so a reader can tell one that
-// never landed and nothing ever needs repair. A remark has no revisions.
-type record struct {
+// journalLine is one event. A save appends its lines ahead of its rename, with
+// the revisions that it leads from and to, so a reader can tell whether the save
+// happened and nothing ever needs repair. A remark has no revisions.
+type journalLine struct {
 	state.Event
 	Before string `json:"before,omitempty"`
 	After  string `json:"after,omitempty"`
+	// Part counts the lines of the same save that come before this one.
+	Part int `json:"part,omitempty"`
 }
 
-func journalPath(r *state.Run) string { return path.Join(r.Dir(), "journal.jsonl") }
+func journalName(r *state.Run) string { return nameOf(r.Dir() + "/journal.jsonl") }
 
 // Remark adds an event that no save belongs to. It needs no lock.
 func (s *Store) Remark(r *state.Run, e state.Event) error {
-	e.At, e.Step = time.Now().UnixMilli(), r.Step
-	return s.append(r, record{Event: e})
+	dir, err := s.runFolder()
+	if err != nil {
+		return err
+	}
+	return appendToJournal(dir, r, journalLine{Event: Stamp(r, e)})
 }
 
-func (s *Store) append(r *state.Run, rec record) error {
-	line, err := json.Marshal(rec)
+// Stamp gives an event the present time, and the step that it led to.
+func Stamp(r *state.Run, e state.Event) state.Event {
+	e.At = time.Now().UnixMilli()
+	e.Step = r.Step
+	return e
+}
+
+// appendToJournal makes one write, so that no remark comes between the lines.
+func appendToJournal(dir *disk.Dir, r *state.Run, lines ...journalLine) error {
+	f, err := dir.OpenIn(journalName(r), os.O_RDWR|os.O_APPEND)
 	if err != nil {
 		return err
 	}
-	f, err := s.dir.OpenIn(Name(journalPath(r)), os.O_RDWR|os.O_APPEND)
-	if err != nil {
-		return err
+	var data bytes.Buffer
+	if endsMidLine(f) {
+		data.WriteByte('\n')
 	}
-	if torn(f) {
-		line = append([]byte{'\n'}, line...)
+	for _, line := range lines {
+		err = cmp.Or(err, json.NewEncoder(&data).Encode(line))
 	}
-	_, err = f.Write(append(line, '\n'))
+	if err == nil {
+		_, err = data.WriteTo(f)
+	}
 	return cmp.Or(err, f.Close())
 }
 
-// torn reports whether a full disk cut the last line short.
-func torn(f *os.File) bool {
+// endsMidLine reports whether a full disk cut the last line short.
+func endsMidLine(f *os.File) bool {
 	info, err := f.Stat()
 	if err != nil || info.Size() == 0 {
 		return false
@@ -65,7 +80,11 @@ func (s *Store) History(file string) (*state.Run, []state.Event, error) {
 	if saved == nil || err != nil {
 		return nil, nil, err
 	}
-	data, err := s.dir.ReadFile(Name(journalPath(saved.Run)))
+	var journal []byte
+	dir, err := s.folderWith(journalName(saved.Run))
+	if err == nil {
+		journal, err = dir.ReadFile(journalName(saved.Run))
+	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, err
 	}
@@ -73,21 +92,28 @@ func (s *Store) History(file string) (*state.Run, []state.Event, error) {
 	if newer, err := s.Load(file); err == nil && newer != nil && newer.Run.Key() == saved.Run.Key() {
 		saved = newer
 	}
-	return saved.Run, landed(data, saved.revision()), nil
+	return saved.Run, dropUnsaved(journal, saved.revision()), nil
 }
 
-// landed drops each record that what follows it still starts from.
-func landed(journal []byte, current string) []state.Event {
+// dropUnsaved returns the journal's events without those whose save never
+// happened: what follows them still starts from the same revision.
+func dropUnsaved(journal []byte, revision string) []state.Event {
 	var events []state.Event
-	for _, line := range slices.Backward(bytes.Split(journal, []byte{'\n'})) {
-		var rec record
-		if json.Unmarshal(line, &rec) != nil {
+	var later journalLine
+	happened := true
+	for _, data := range slices.Backward(bytes.Split(journal, []byte{'\n'})) {
+		var line journalLine
+		if json.Unmarshal(data, &line) != nil {
 			continue
 		}
-		if rec.Before == "" || rec.Before != current || rec.After == current {
-			events = append(events, rec.Event)
+		if sameSave := later.Part == line.Part+1 && later.After == line.After; !sameSave {
+			happened = line.Before == "" || line.Before != revision || line.After == revision
 		}
-		current = cmp.Or(rec.Before, current)
+		if happened {
+			events = append(events, line.Event)
+		}
+		revision = cmp.Or(line.Before, revision)
+		later = line
 	}
 	slices.Reverse(events)
 	return events

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"strings"
 
 	"apnea/internal/fault"
 	"apnea/internal/state"
@@ -34,7 +35,10 @@ type factsEntry struct {
 	Facts json.RawMessage `json:"facts"`
 }
 
-const sideVersion = 1
+const (
+	sideFileVersion = 1
+	noFacts         = "{}"
+)
 
 func factsPath(r *state.Run) string { return path.Join(r.Dir(), "facts.json") }
 
@@ -66,51 +70,66 @@ func (s *Store) Load(file string) (*Saved, error) {
 		if err != nil {
 			return nil, err
 		}
-		saved := &Saved{Run: run, state: data, facts: []byte("{}")}
-		matched, err := s.loadFacts(saved)
+		saved := &Saved{Run: run, state: data, facts: []byte(noFacts)}
+		matched, err := s.loadFacts(saved, file == StateFile)
+		if err != nil {
+			return nil, err
+		}
 		// With no match, either a writer got ahead of this reader, or another
 		// program rewrote the state and the newest facts are the best there are.
-		if err != nil || matched || bytes.Equal(data, previous) {
-			return saved, err
+		if matched || bytes.Equal(data, previous) {
+			return saved, nil
 		}
 		previous = data
 	}
 }
 
-func (s *Store) loadFacts(saved *Saved) (matched bool, err error) {
+func (s *Store) loadFacts(saved *Saved, present bool) (matched bool, err error) {
 	var file factsFile
 	name := factsPath(saved.Run)
-	if err := s.readSide(name, &file, &file.Version); err != nil || file.Run != saved.Run.Key() || len(file.States) == 0 {
-		return true, err
+	if err := s.readSideFile(name, &file, &file.Version); err != nil {
+		return false, err
+	}
+	if file.Run != saved.Run.Key() || len(file.States) == 0 {
+		if present && needsFacts(saved.Run) {
+			return false, fault.New(state.InvalidState, "%s is missing, and only it says which uncommitted files are your own; restore it, or abandon the run", name).
+				With(fault.Details{File: name})
+		}
+		return true, nil
 	}
 	saved.facts = file.States[0].Facts
 	hash := Hash(saved.state)
 	for _, entry := range file.States {
 		if entry.State == hash {
-			saved.facts, matched = entry.Facts, true
+			saved.facts = entry.Facts
+			matched = true
 			break
 		}
 	}
-	return matched, damaged(name, json.Unmarshal(saved.facts, &saved.Run.Facts))
+	return matched, refuseDamaged(name, saved.Run.DecodeFacts(saved.facts))
 }
 
-// readSide decodes a side file of apnea's own, and leaves a missing one zero.
-func (s *Store) readSide(file string, into any, version *int) error {
+// needsFacts reports whether it would be unsafe to adopt a run as one of the
+// TypeScript tool's, where every uncommitted change counts as the phase's. That
+// tool keeps its briefs elsewhere, so a run that has its own has lost its facts.
+func needsFacts(r *state.Run) bool {
+	return r.AllowDirty && r.Step != state.Done && strings.HasSuffix(r.BriefsRoot, "/"+r.Dir())
+}
+
+// readSideFile decodes a side file of apnea's own, and leaves a missing one zero.
+func (s *Store) readSideFile(file string, into any, version *int) error {
 	data, err := s.Read(file)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
 	if err != nil {
-		return err
+		return ignoreMissing(err)
 	}
 	err = json.Unmarshal(data, into)
-	if *version > sideVersion {
+	if *version > sideFileVersion {
 		return fault.New(state.InvalidState, "%s is newer than this apnea reads: upgrade apnea", file).With(fault.Details{File: file})
 	}
-	return damaged(file, err)
+	return refuseDamaged(file, err)
 }
 
-func damaged(file string, cause error) error {
+func refuseDamaged(file string, cause error) error {
 	if cause == nil {
 		return nil
 	}

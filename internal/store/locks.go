@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"strconv"
 	"strings"
@@ -15,32 +14,54 @@ import (
 	"apnea/internal/text"
 )
 
-// LockName is one of the folder's locks.
-type LockName string
-
-// The locks.
+// The locks, by their names in .apnea/.
 const (
-	// RunLock is held for each operation that changes the run.
-	RunLock LockName = "lock"
-	// DriverLock is held for as long as `apnea run` drives.
-	DriverLock LockName = "driver.lock"
-	notesLock  LockName = "notes.lock"
+	// runLock is held for each operation that changes the run.
+	runLock = "lock"
+	// driverLock is held for as long as `apnea run` drives.
+	driverLock = "driver.lock"
+	notesLock  = "notes.lock"
 )
 
-// Lock takes a lock for a command. After patience, or never if that is zero,
-// it refuses with fault.Busy and names the holder.
-func (s *Store) Lock(ctx context.Context, name LockName, command string, patience time.Duration) (*disk.Lock, error) {
+// Forever is the patience of a command that waits for a lock as long as it takes.
+const Forever time.Duration = -1
+
+// homeName keeps the suffix .lock out of git's folder, where people delete such
+// files as stale.
+func homeName(name string) string {
+	if stem, isLock := strings.CutSuffix(name, ".lock"); isLock {
+		return stem + ".flock"
+	}
+	return name
+}
+
+// visibleName is the inverse of homeName.
+func visibleName(name string) string {
+	if stem, isLock := strings.CutSuffix(name, ".flock"); isLock {
+		return stem + ".lock"
+	}
+	return name
+}
+
+// awaitLock takes a lock. After patience it refuses with fault.Busy, and names the
+// holder.
+func awaitLock(ctx context.Context, dir *disk.Dir, name string, patience time.Duration) (*disk.Lock, error) {
 	waiting := ctx
-	if patience > 0 {
+	if patience != Forever {
 		var cancel context.CancelFunc
 		waiting, cancel = context.WithTimeout(ctx, patience)
 		defer cancel()
 	}
-	lock, err := s.dir.Lock(waiting, string(name))
+	lock, err := dir.Lock(waiting, name)
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		pid, holder := s.holder(name)
-		return nil, fault.New(fault.Busy, "`apnea %s` (process %d) is at work on this run; try again when it has ended", holder, pid)
+		return nil, refuseBusy(dir, name)
 	}
+	return lock, err
+}
+
+// takeLock is awaitLock, and writes down which command holds the lock.
+func takeLock(ctx context.Context, dir *disk.Dir, name, command string, patience time.Duration) (*disk.Lock, error) {
+	lock, err := awaitLock(ctx, dir, name, patience)
 	if err != nil {
 		return nil, err
 	}
@@ -52,30 +73,14 @@ func (s *Store) Lock(ctx context.Context, name LockName, command string, patienc
 	return lock, nil
 }
 
-func (s *Store) holder(name LockName) (pid int, command string) {
-	line, _ := s.dir.Read(string(name))
+func refuseBusy(dir *disk.Dir, name string) *fault.Error {
+	pid, command := lockHolder(dir, name)
+	return fault.New(fault.Busy, "`apnea %s` (process %d) is at work on this run; try again when it has ended", command, pid)
+}
+
+func lockHolder(dir *disk.Dir, name string) (pid int, command string) {
+	line, _ := dir.Read(name)
 	number, command, _ := strings.Cut(string(line), " ")
 	pid, _ = strconv.Atoi(number)
 	return pid, text.Line(command, 20)
-}
-
-// Driver returns the process id of the driver that is running, or 0.
-func (s *Store) Driver() (int, error) {
-	dir, err := s.Dir()
-	if errors.Is(err, fs.ErrNotExist) {
-		return 0, nil
-	}
-	if err != nil {
-		return 0, err
-	}
-	if held, err := dir.Held(string(DriverLock)); !held {
-		return 0, err
-	}
-	pid, _ := s.holder(DriverLock)
-	return pid, nil
-}
-
-// AwaitDriver returns when no driver is running.
-func (s *Store) AwaitDriver(ctx context.Context) error {
-	return s.dir.AwaitFree(ctx, string(DriverLock))
 }

@@ -1,20 +1,22 @@
 package store
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
+	"apnea/internal/disk"
 	"apnea/internal/state"
 )
 
 const abandonedPrefix = StateFile + ".abandoned."
 
-// AbandonedName returns a new path for an abandoned state.
-func AbandonedName(now time.Time, id string) string {
+// AbandonedPath returns a new path for an abandoned state.
+func AbandonedPath(now time.Time, id string) string {
 	return fmt.Sprintf("%s%d.%s", abandonedPrefix, now.UnixMilli(), id)
 }
 
@@ -23,44 +25,68 @@ func IsAbandoned(file string) bool { return strings.HasPrefix(file, abandonedPre
 
 // Archive puts a finished run's state into the run's own folder. A run with
 // the flat layout has no such folder, and gets one named id.
-func (s *Store) Archive(r *state.Run, id string) error {
-	if r.ID != "" {
-		id = r.ID
-	}
-	return s.Retire(path.Join(state.Folder, "runs", id, "state.json"))
+func (l *Locked) Archive(r *state.Run, id string) error {
+	return l.Retire(path.Join(state.Folder, "runs", cmp.Or(r.ID, id), "state.json"))
 }
 
-// Retire moves state.json to another path, and leaves the repository with no
-// run.
-func (s *Store) Retire(to string) error {
-	if _, err := s.Clear(to); err != nil {
+// Retire moves state.json to another path, and leaves the checkout with no run.
+func (l *Locked) Retire(to string) error {
+	name := nameOf(StateFile)
+	if _, err := l.SetAside(to); err != nil {
 		return err
 	}
-	if err := s.dir.Move(Name(StateFile), Name(to)); err != nil {
+	if err := l.retireState(name, nameOf(to)); err != nil {
 		return err
 	}
-	return s.dir.Sync(".")
+	return cmp.Or(l.home.Sync(append(l.unsynced, ".")...), l.unlink(name), l.Confirm())
+}
+
+// retireState also gets rid of what MoveIn leaves alone, such as a pipe.
+func (l *Locked) retireState(name, to string) error {
+	dir, err := l.folderWith(name)
+	if err != nil {
+		return err
+	}
+	if dir != l.home {
+		_, err := dir.SetAside(name)
+		return err
+	}
+	return l.home.Move(name, to)
 }
 
 // Past lists the state files of finished and abandoned runs.
-func (s *Store) Past() ([]string, error) {
-	dir, err := s.Dir()
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	names, err := fs.Glob(dir.FS(), "runs/*/state.json")
-	if err != nil {
-		return nil, err
-	}
-	abandoned, err := fs.Glob(dir.FS(), Name(abandonedPrefix)+"*")
+func (s *Store) Past() []string {
 	var files []string
-	for _, name := range append(names, abandoned...) {
+	for _, name := range s.glob("runs/*/state.json", nameOf(abandonedPrefix)+"*") {
 		if !strings.HasSuffix(name, ".audit.json") {
 			files = append(files, state.Folder+"/"+name)
 		}
 	}
-	return files, err
+	return files
+}
+
+// EarlierVersions lists the versions of a file that were set aside, oldest first.
+func (s *Store) EarlierVersions(file string) []string {
+	var files []string
+	for _, name := range s.glob(nameOf(file) + ".bak.*") {
+		files = append(files, state.Folder+"/"+name)
+	}
+	return files
+}
+
+// glob lists the names in the home and the real ones in .apnea/ that match.
+func (s *Store) glob(patterns ...string) []string {
+	visible, _ := s.openVisible() // A folder that cannot be read has nothing to list.
+	var names []string
+	for _, dir := range []*disk.Dir{s.openHome(), visible} {
+		if dir == nil {
+			continue
+		}
+		for _, pattern := range patterns {
+			found, _ := fs.Glob(dir.FS(), pattern)
+			names = append(names, slices.DeleteFunc(found, func(name string) bool { return dir == visible && !isReal(dir, name) })...)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

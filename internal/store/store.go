@@ -1,15 +1,18 @@
-// Package store keeps a repository's .apnea folder: the state, its side files,
-// the journal and the locks. Paths are relative to the repository's root, as
-// they are in a run, and none leads out of the folder.
+// Package store knows where a checkout's files live, and keeps them: the state,
+// its side files, the journal and the locks.
+//
+// A run names a file by a path under .apnea/. The file itself is in the
+// checkout's home, a folder under apnea/ in git's common directory, and .apnea/
+// holds only links to it. Real files do turn up in .apnea/: an older apnea kept
+// everything there, and an agent may write there after the links were deleted.
+// They are read where they lie until the next holder of the lock moves them in.
 package store
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"apnea/internal/disk"
@@ -18,154 +21,173 @@ import (
 	"apnea/internal/text"
 )
 
-// The files at the top of the folder.
+// The documented files at the top of .apnea/.
 const (
 	StateFile  = state.Folder + "/state.json"
 	ConfigFile = state.Folder + "/config.json"
 )
 
-// Store is one .apnea folder, which need not exist yet.
+// Store is one checkout's files, which need not exist yet. Changing a run takes
+// a Locked.
 type Store struct {
+	// root is the checkout. It is "" for one that has been removed.
 	root string
-	dir  *disk.Dir
+	// homePath is "" for a linked checkout that has never held a run.
+	homePath string
+	// shared and linked are the folders that package vcs names.
+	shared, linked string
+
+	home, visible *disk.Dir
+	visibleInfo   fs.FileInfo
 }
 
-// Open touches nothing on disk.
-func Open(root string) *Store { return &Store{root: root} }
-
-// Close releases the folder.
+// Close releases the folders.
 func (s *Store) Close() {
-	if s.dir != nil {
-		_ = s.dir.Close()
-		s.dir = nil
+	for _, dir := range []**disk.Dir{&s.home, &s.visible} {
+		if *dir != nil {
+			_ = (*dir).Close()
+			*dir = nil
+		}
 	}
 }
 
-// Dir returns the folder, or an error that is fs.ErrNotExist.
-func (s *Store) Dir() (*disk.Dir, error) {
-	if s.dir != nil {
-		return s.dir, nil
+// openHome returns the checkout's home, or nil if it has none yet.
+func (s *Store) openHome() *disk.Dir {
+	if s.home == nil && s.findHome() != "" {
+		s.home, _ = disk.Open(s.homePath) // A home that cannot be opened is named by the first write.
 	}
-	folder := s.Abs(state.Folder)
+	return s.home
+}
+
+// openVisible returns .apnea/ itself, or nil if there is none. `git clean` may
+// delete that folder at any time, so a handle is kept only while it is current.
+func (s *Store) openVisible() (*disk.Dir, error) {
+	if s.root == "" {
+		return nil, nil
+	}
+	folder := filepath.Join(s.root, state.Folder)
 	info, err := os.Lstat(folder)
-	if err != nil {
-		return nil, err
-	}
-	if !info.IsDir() {
-		return nil, fault.New(fault.BadFile, "%s must be a folder, not a link or a file; move it away", folder)
-	}
-	s.dir, err = disk.Open(folder)
-	return s.dir, err
-}
-
-// Init makes the folder, and hides it from git and jj before anything else is
-// written there. The methods that write need it to have been called.
-func (s *Store) Init() error {
-	if err := os.Mkdir(s.Abs(state.Folder), 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	dir, err := s.Dir()
-	if err != nil {
-		return err
-	}
-	const ignore = ".gitignore"
-	rules, err := dir.Read(ignore)
 	switch {
-	case slices.Contains(strings.Split(text.Decode(rules), "\n"), "*"):
-		return nil
-	case len(rules) > 0:
-		// The user's own rules come later, so their exceptions still hold.
-		return dir.Write(ignore, []byte("*\n"+text.Decode(rules)))
-	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		return err
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case !info.IsDir():
+		return nil, fault.New(fault.BadFile, "%s must be a folder, not a link or a file; move it away", folder)
+	case s.visible != nil && os.SameFile(info, s.visibleInfo):
+		return s.visible, nil
+	case s.visible != nil:
+		_ = s.visible.Close()
 	}
-	// In place, since nothing hides a temporary file yet.
-	if err := dir.Put(ignore, []byte("*\n")); err != nil {
-		_ = dir.Remove(ignore) // jj would track an empty one.
-		return err
-	}
-	root, err := disk.Open(s.root)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return root.Sync(".", state.Folder, state.Folder+"/"+ignore)
+	s.visibleInfo = info
+	s.visible, err = disk.Open(folder)
+	return s.visible, err
 }
 
-// Abs returns a path for other programs to use.
-func (s *Store) Abs(file string) string { return filepath.Join(s.root, file) }
+// folderWith returns the folder that holds a name: the home, or else .apnea/. It
+// returns an error that is fs.ErrNotExist if neither does.
+func (s *Store) folderWith(name string) (*disk.Dir, error) {
+	inHome := func() bool { return s.openHome() != nil && s.home.Exists(name) }
+	if inHome() {
+		return s.home, nil
+	}
+	visible, err := s.openVisible()
+	switch {
+	case err != nil:
+		return nil, err
+	case isReal(visible, name) && !s.copiedBefore(visible, name):
+		return visible, nil
+	case inHome(): // It has just been moved in.
+		return s.home, nil
+	}
+	return nil, &fs.PathError{Op: "open", Path: state.Folder + "/" + name, Err: fs.ErrNotExist}
+}
 
-// Name returns a path as it is called within the folder.
-func Name(file string) string {
+// isReal reports whether a name in .apnea/ exists, and is reached by no link.
+func isReal(visible *disk.Dir, name string) bool {
+	if visible == nil {
+		return false
+	}
+	info, err := visible.Lstat(name)
+	return err == nil && info.Mode()&fs.ModeSymlink == 0
+}
+
+// nameOf returns a run's path as it is called within the home or .apnea/.
+func nameOf(file string) string {
 	if file == state.Folder {
 		return "."
 	}
 	return strings.TrimPrefix(file, state.Folder+"/")
 }
 
+// RealPath returns where a file is in the home, for other programs to use. Unlike
+// the path through .apnea/, it outlasts `git clean`.
+func (s *Store) RealPath(file string) string { return filepath.Join(s.findHome(), nameOf(file)) }
+
 // Read returns a regular file of at most 16 MiB.
 func (s *Store) Read(file string) ([]byte, error) {
-	dir, err := s.Dir()
+	name := nameOf(file)
+	if home := s.openHome(); home != nil {
+		if data, err := home.Read(name); !errors.Is(err, fs.ErrNotExist) {
+			return data, err
+		}
+	}
+	dir, err := s.folderWith(name)
 	if err != nil {
 		return nil, err
 	}
-	return dir.Read(Name(file))
+	return dir.Read(name)
 }
 
-// Text returns a file that a person or an agent wrote.
-func (s *Store) Text(file string) (string, error) {
+// ReadText returns a file that a person or an agent wrote.
+func (s *Store) ReadText(file string) (string, error) {
 	data, err := s.Read(file)
 	return text.Decode(data), err
 }
 
+// Stat describes whatever is at a path, and follows no link.
+func (s *Store) Stat(file string) (fs.FileInfo, error) {
+	dir, err := s.folderWith(nameOf(file))
+	if err != nil {
+		return nil, err
+	}
+	return dir.Lstat(nameOf(file))
+}
+
 // Exists reports whether anything is at this path.
 func (s *Store) Exists(file string) bool {
-	dir, err := s.Dir()
-	return err == nil && dir.Exists(Name(file))
+	_, err := s.folderWith(nameOf(file))
+	return err == nil
 }
 
-// Write replaces a file atomically and durably.
-func (s *Store) Write(file string, data []byte) error { return s.dir.Write(Name(file), data) }
-
-// Put writes a file with no sync. Name it in Save if the state relies on it.
-func (s *Store) Put(file string, data []byte) error { return s.dir.Put(Name(file), data) }
-
-// Create opens a file for Put's purpose, to be written as a stream.
-func (s *Store) Create(file string) (*os.File, error) {
-	return s.dir.OpenIn(Name(file), os.O_WRONLY|os.O_TRUNC)
-}
-
-// Remove deletes one of apnea's own marker files, if it is there.
-func (s *Store) Remove(file string) error {
-	if err := s.dir.Remove(Name(file)); !errors.Is(err, fs.ErrNotExist) {
-		return err
+// AgentsFolder returns the folder of a run's agent records, and its name there.
+// An agent that an older apnea started keeps its record in .apnea/ until it ends.
+func (s *Store) AgentsFolder(r *state.Run) (*disk.Dir, string) {
+	name := nameOf(r.Dir() + "/" + agentsFolder)
+	visible, _ := s.openVisible() // The run has been read, so the folder is sound.
+	if isReal(visible, name) || s.openHome() == nil {
+		return visible, name
 	}
-	return nil
+	return s.home, name
 }
 
-// Clear makes room for a new file: its folder exists afterwards, and what was
-// in the way is kept under the returned path.
-func (s *Store) Clear(file string) (kept string, err error) {
-	if err := s.dir.MakeDir(filepath.Dir(Name(file))); err != nil {
+const agentsFolder = "agents"
+
+// runFolder is where the few writes that need no lock go: beside the state.
+func (s *Store) runFolder() (*disk.Dir, error) {
+	dir, err := s.folderWith(nameOf(StateFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return s.folderWith(".")
+	}
+	return dir, err
+}
+
+// WriteExport writes a file for another program to read, which no state relies
+// on, and returns its path.
+func (s *Store) WriteExport(file string, data []byte) (string, error) {
+	dir, err := s.runFolder()
+	if err != nil {
 		return "", err
 	}
-	aside, err := s.dir.SetAside(Name(file))
-	if err != nil {
-		return "", fmt.Errorf("set %s aside: %w", file, err)
-	}
-	if aside == "" {
-		return "", nil
-	}
-	return state.Folder + "/" + aside, nil
-}
-
-// Keep writes a file durably, and sets aside a different one in its way.
-func (s *Store) Keep(file, content string) error {
-	if old, err := s.Read(file); err == nil && string(old) == content {
-		return nil
-	}
-	if _, err := s.Clear(file); err != nil {
-		return err
-	}
-	return s.Write(file, []byte(content))
+	return dir.Path(nameOf(file)), dir.Put(nameOf(file), data)
 }

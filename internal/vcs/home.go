@@ -14,8 +14,10 @@ import (
 func SharedFolder(root string, backend state.Backend) string {
 	if backend == state.JJ {
 		root = MainRoot(root, backend)
-		if !Has(root, state.Git) {
-			return filepath.Join(root, ".jj", "apnea")
+		// A repository that is colocated later keeps the runs that it has.
+		underJJ := filepath.Join(root, ".jj", "apnea")
+		if !Has(root, state.Git) || exists(underJJ, "checkouts") || exists(underJJ, "ladders") {
+			return underJJ
 		}
 	}
 	_, common := gitDirs(root)

@@ -121,7 +121,7 @@ func (s Story) figures() []figure {
 	}
 	total := s.total()
 	figures := []figure{
-		counted(len(s.Run.Made()), "commit"), counted(outcomes[state.ChangesRequired], "rejection"),
+		counted(len(s.Run.CommitsMade()), "commit"), counted(outcomes[state.ChangesRequired], "rejection"),
 		counted(outcomes[state.Failed], "failed check"),
 		{text.Span(time.Duration(total.Millis) * time.Millisecond), "on the clock"},
 	}

@@ -24,14 +24,14 @@ type Prompt struct {
 // NewPrompt describes a run.
 func NewPrompt(r *state.Run) Prompt {
 	p := Prompt{
-		Slug: inert(r.Slug), Goal: inert(r.Goal), Step: string(r.Step), Phase: r.Phase, Round: r.Round(r.Current()), Commits: len(r.Made()),
-		Stuck: r.Facts.Attempt.Ended != nil, Done: r.Step == state.Done, Tokens: r.Facts.Spent.Tokens, Cost: r.Facts.Spent.Cost,
+		Slug: inert(r.Slug), Goal: inert(r.Goal), Step: string(r.Step), Phase: r.Phase.Number, Round: r.Round(r.CurrentKind()), Commits: len(r.CommitsMade()),
+		Stuck: r.Attempt().Ended != nil, Done: r.Step == state.Done, Tokens: r.Spent.Tokens, Cost: r.Spent.Cost,
 	}
 	if r.Counted() {
-		p.Phases = max(*r.PhaseCount, r.Phase)
+		p.Phases = max(*r.Plan.Count, r.Phase.Number)
 	}
 	if p.Working = r.Working() && !p.Stuck; p.Working {
-		p.Role, p.Agent = string(r.Step.Kind().Role()), inert(r.Facts.Attempt.Agent)
+		p.Role, p.Agent = string(r.Step.Kind().Role()), inert(r.Attempt().Agent)
 	}
 	return p
 }

@@ -7,14 +7,14 @@ import (
 	"time"
 
 	"apnea/internal/artifact"
-	"apnea/internal/engine"
 	"apnea/internal/narrate"
+	"apnea/internal/query"
 	"apnea/internal/state"
 	"apnea/internal/text"
 )
 
 // Story is a run and its history at one moment.
-type Story engine.History
+type Story query.History
 
 // stage is the plan, one phase, or the PR description.
 type stage struct {
@@ -33,17 +33,17 @@ const mostAhead = 999
 func (s Story) stages() []stage {
 	r := s.Run
 	plan, pr := stage{Title: "Plan", Rounds: r.Round(state.KindPlan), Tone: good}, stage{Title: "PR description"}
-	last := r.Phase
+	last := r.Phase.Number
 	switch {
 	case s.Run.Step.PastPhases():
 		if pr.Tone = active; r.Step == state.Done {
 			pr.Tone = good
 		}
-		if r.Facts.Skipped {
+		if r.Phase.Skipped {
 			last--
 		}
 	case r.Counted():
-		last = max(last, *r.PhaseCount)
+		last = max(last, *r.Plan.Count)
 	}
 	if s.Run.Step.InPlan() {
 		plan.Tone = active
@@ -60,13 +60,13 @@ func (s Story) phase(n int, planned string) stage {
 	r := s.Run
 	p := stage{Phase: n, Title: planned}
 	switch {
-	case n < r.Phase, s.Run.Step.PastPhases():
+	case n < r.Phase.Number, s.Run.Step.PastPhases():
 		p.Tone, p.Rounds = good, r.PhaseRounds(n)
-	case n == r.Phase && !s.Run.Step.InPlan():
-		p.Tone, p.Rounds, p.Title = active, r.PhaseRounds(n), cmp.Or(planned, r.Facts.Phase.Package.Title)
+	case n == r.Phase.Number && !s.Run.Step.InPlan():
+		p.Tone, p.Rounds, p.Title = active, r.PhaseRounds(n), cmp.Or(planned, r.Phase.Package.Title)
 	}
-	if i := slices.IndexFunc(r.Facts.Commits, func(c state.Commit) bool { return c.Phase == n }); i >= 0 {
-		commit := r.Facts.Commits[i]
+	if i := slices.IndexFunc(r.Phases, func(c state.PastPhase) bool { return c.Phase == n }); i >= 0 {
+		commit := r.Phases[i]
 		p.Commit, p.Subject = cmp.Or(text.Plain(fmt.Sprintf("%.12s", commit.ID)), "no commit"), text.Line(commit.Subject, 200)
 		p.Title = cmp.Or(p.Title, p.Subject)
 	}
@@ -75,13 +75,13 @@ func (s Story) phase(n int, planned string) stage {
 }
 
 func (s Story) working() bool {
-	return s.Run.Working() && s.Run.Facts.Attempt.Ended == nil && !s.Abandoned
+	return s.Run.Working() && s.Run.Attempt().Ended == nil && !s.Abandoned
 }
 
 // total is the run's usage, with the time on the clock. The clock stands still
 // at the last event while nothing is going on.
 func (s Story) total() state.Usage {
-	u := s.Run.Facts.Spent
+	u := s.Run.Spent
 	if n := len(s.Events); n > 0 {
 		u.Millis = s.Events[n-1].At - s.Events[0].At
 		if s.Run.Step != state.Done && (s.working() || s.Driven) {
@@ -112,26 +112,26 @@ func (s Story) findings() (state.Event, string) {
 func (s Story) present() (headline, advice string, t tone) {
 	r := s.Run
 	if r.Step == state.Done {
-		return "done, with " + text.Count(len(r.Made()), "commit"), "", good
+		return "done, with " + text.Count(len(r.CommitsMade()), "commit"), "", good
 	}
 	if s.Abandoned {
 		return "abandoned at " + text.Spaced(r.Step), "", bad
 	}
-	round := fmt.Sprintf("round %d", r.Round(r.Current()))
+	round := fmt.Sprintf("round %d", r.Round(r.CurrentKind()))
 	if s.Cap > 0 {
-		round += fmt.Sprintf(" of %d", r.Limit(r.Current(), s.Cap))
+		round += fmt.Sprintf(" of %d", r.LastRound(r.CurrentKind(), s.Cap))
 	}
 	if s.Run.Step.PastPhases() {
 		round = ""
 	}
 	headline = text.Join(" · ", text.Spaced(r.Step), round)
-	switch end, n := r.Facts.Attempt.Ended, len(s.Events); {
+	switch end, n := r.Attempt().Ended, len(s.Events); {
 	case s.working():
 		var since string
-		if at := r.Pending.StartedAt; at != nil {
+		if at := r.Turn.StartedAt; at != nil {
 			since = text.Span(max(s.Now.Sub(time.UnixMilli(*at)), time.Second))
 		}
-		return text.Join(" · ", headline, text.Join(" ", string(r.Pending.Role), text.Line(r.Facts.Attempt.Agent, 40)), since), "", active
+		return text.Join(" · ", headline, text.Join(" ", string(r.Turn.Role), text.Line(r.Attempt().Agent, 40)), since), "", active
 	case end != nil && s.Driven && end.RetryAt > s.Now.UnixMilli():
 		return headline, "rate limited: next try in " + text.Span(time.UnixMilli(end.RetryAt).Sub(s.Now)), active
 	case s.Driven:

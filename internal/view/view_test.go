@@ -20,10 +20,10 @@ const hostile = "\x1b]0;x\a\x1b[2J$(a)`b`%F{red}#(c)\\w\u202e\r\x9b日本語🚀
 func story() Story {
 	long := strings.Repeat(hostile+" ", 12)
 	r, _ := state.Start(state.Seed{Slug: hostile, Goal: long})
-	r.Step, r.Phase, r.PhaseCount = state.Coding, 20, new(40)
-	r.Pending = &state.Dispatch{Role: state.Coder, StartedAt: new(int64(10_000))}
-	r.Facts.Attempt.Agent, r.Facts.Spent = hostile, state.Usage{Tokens: 48_200, Cost: 0.314}
-	r.Facts.Commits = []state.Commit{{Phase: 19, ID: hostile, Subject: long}}
+	r.Step, r.Phase.Number, r.Plan.Count = state.Coding, 20, new(40)
+	r.Turn = &state.Turn{Role: state.Coder, StartedAt: new(int64(10_000))}
+	r.Turn.Agent, r.Spent = hostile, state.Usage{Tokens: 48_200, Cost: 0.314}
+	r.Phases = []state.PastPhase{{Commit: state.Commit{Phase: 19, ID: hostile, Subject: long}}}
 	return Story{
 		Run: r, Now: time.UnixMilli(82_000), Cap: 5, Output: strings.Repeat(long+"\n", 4),
 		Events: []state.Event{
@@ -61,7 +61,7 @@ func TestFrameShowsThePresent(t *testing.T) {
 	for _, want := range []string{"1m22s, 48.2k tokens, ~$0.31", "coding · round 1 of 5", "1m12s", "● Phase 20", "✓ Phase 19", "asks for changes", "Agent output"} {
 		assert.Contains(t, frame(), want)
 	}
-	s.Driven, s.Run.Facts.Attempt.Ended = true, &state.Ending{Message: "it gave up", RetryAt: 102_000}
+	s.Driven, s.Run.Turn.Ended = true, &state.Ending{Message: "it gave up", RetryAt: 102_000}
 	assert.Contains(t, frame(), "next try in 20s")
 	s.Driven = false
 	assert.Contains(t, frame(), "it gave up")

@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path"
-	"path/filepath"
 	"time"
 
+	"apnea/internal/driver"
 	"apnea/internal/engine"
 	"apnea/internal/fault"
 	"apnea/internal/harness"
@@ -18,32 +17,41 @@ import (
 	"apnea/internal/ladder/files"
 	"apnea/internal/panes"
 	"apnea/internal/proc"
+	"apnea/internal/project"
 	"apnea/internal/state"
 	"apnea/internal/store"
 )
 
 // runClimber has the engine put the climber to work in dir, as `apnea run` would.
 func (j *activeJob) runClimber(ctx context.Context, profile harness.Profile, dir string) (a attempt, err error) {
-	host := engine.Host{Dir: dir, Env: j.Env, Self: j.Self, Profiles: map[string]harness.Profile{profile.Name: profile}}
-	if j.Task.Workflow == cases.Full {
-		a, err = j.runFullWorkflow(ctx, host, profile.Name)
-	} else {
-		a, err = j.runOneTurn(ctx, host, profile.Name)
+	p, err := project.Open(project.Host{Dir: dir, Env: j.Env, Self: j.Self, Profiles: map[string]harness.Profile{profile.Name: profile}})
+	if err != nil {
+		return a, err
 	}
-	return a, errors.Join(err, j.writeOutput(AgentLog, func(w io.Writer) error { return writeTranscript(w, filepath.Join(dir, state.Folder)) }))
+	defer p.Close()
+	if j.Task.Workflow == cases.Full {
+		a, err = j.runFullWorkflow(ctx, p, profile.Name)
+	} else {
+		a, err = j.runOneTurn(ctx, p, profile.Name)
+	}
+	return a, errors.Join(err, j.writeOutput(AgentLog, func(w io.Writer) error { return writeTranscript(w, p.Store.Home()) }))
 }
 
-func (j *activeJob) runOneTurn(ctx context.Context, host engine.Host, agent string) (attempt, error) {
-	e := engine.New(host)
+// mutedEngine keeps the user's hooks from hearing of a climber's run.
+func mutedEngine(p *project.Project, policy state.Policy, observer engine.Observer) *engine.Engine {
+	e := engine.New(p, policy, observer)
+	e.Muted = true
+	return e
+}
+
+func (j *activeJob) runOneTurn(ctx context.Context, p *project.Project, agent string) (attempt, error) {
+	e := mutedEngine(p, state.StepByStep(state.Headless), engine.Observer{})
 	defer e.Close()
-	if err := e.Mute(); err != nil {
-		return attempt{}, err
-	}
 	began := time.Now()
 	turn, err := e.Solo(ctx, engine.SoloRequest{Goal: j.Task.Prompt, Agent: agent, Timeout: j.Task.Timeout})
 	a := attempt{Report: turn.Report, finished: turn.Finished, timedOut: turn.TimedOut, code: turn.Code}
-	if _, lost := os.Stat(filepath.Join(host.Dir, store.StateFile)); lost != nil && turn.Activity != "" {
-		// `git clean -x` takes the record of how the agent ended; its work still counts.
+	if !p.Store.Exists(store.StateFile) && turn.Activity != "" {
+		// Deleting .git takes the record of how the agent ended; its work still counts.
 		a.Usage.Millis = time.Since(began).Milliseconds()
 		return a, nil
 	}
@@ -54,32 +62,29 @@ func (j *activeJob) runOneTurn(ctx context.Context, host engine.Host, agent stri
 }
 
 // runFullWorkflow runs the whole workflow. Waiting out a rate limit uses none of its time.
-func (j *activeJob) runFullWorkflow(ctx context.Context, host engine.Host, agent string) (a attempt, err error) {
+func (j *activeJob) runFullWorkflow(ctx context.Context, p *project.Project, agent string) (a attempt, err error) {
 	limited, cancel := context.WithCancel(ctx)
 	defer cancel()
 	deadline := time.Now().Add(j.Task.Timeout)
 	timer := time.AfterFunc(j.Task.Timeout, cancel)
 	defer timer.Stop()
 	var last state.Ending
-	host.OnEvent = func(r *state.Run, event state.Event) {
-		a.Usage = r.Facts.Spent
-		if event.Type != state.EventEnded || r.Facts.Attempt.Ended == nil {
+	onEvent := func(r *state.Run, event state.Event) {
+		a.Usage = r.Spent
+		if event.Type != state.EventEnded || r.Attempt().Ended == nil {
 			return
 		}
-		last = *r.Facts.Attempt.Ended
+		last = *r.Attempt().Ended
 		if last.Why == state.RateLimited {
 			deadline = deadline.Add(max(0, time.Until(time.UnixMilli(last.RetryAt))))
 			timer.Reset(time.Until(deadline))
 		}
 	}
-	e := engine.New(host)
+	e := mutedEngine(p, state.Unattended(), engine.Observer{OnEvent: onEvent})
 	defer e.Close()
-	if err := e.Mute(); err != nil {
-		return a, err
-	}
-	_, err = e.Run(limited, engine.RunRequest{StartRequest: engine.StartRequest{
-		Goal: j.Task.Prompt, Slug: "work", AllowDirty: true, Choices: engine.Choices{Agent: agent, Mode: state.Headless},
-	}})
+	_, err = driver.Drive(limited, e, driver.Request{
+		Start: &engine.StartRequest{Goal: j.Task.Prompt, Slug: "work", AllowDirty: true}, Options: state.HeadlessWith(agent),
+	})
 	switch stop, _ := errors.AsType[*fault.Error](err); {
 	case err == nil:
 		a.finished = true
@@ -114,11 +119,15 @@ func writeTranscript(w io.Writer, folder string) error {
 
 // stopAgents ends the agent of a workspace whose worker has died.
 func (w Worker) stopAgents(ctx context.Context, dir string) {
-	if _, err := os.Stat(filepath.Join(dir, store.StateFile)); err == nil {
-		e := engine.New(engine.Host{Dir: dir, Env: w.Env, Self: w.Self})
+	p, err := project.Open(project.Host{Dir: dir, Env: w.Env, Self: w.Self})
+	if err != nil {
+		return
+	}
+	defer p.Close()
+	// A workspace that is not a repository yet may lie inside one of the user's.
+	if p.Root == dir {
+		e := mutedEngine(p, state.StepByStep(state.Headless), engine.Observer{})
 		defer e.Close()
-		// Nobody is left to tell of a failure.
-		_ = e.Mute()
-		_, _ = e.Stop(ctx, engine.StopRequest{Now: true})
+		_ = e.EndAgent(ctx) // Nobody is left to tell of a failure.
 	}
 }

@@ -1,0 +1,87 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"apnea/internal/config"
+	"apnea/internal/fault"
+	"apnea/internal/narrate"
+	"apnea/internal/project"
+	"apnea/internal/query"
+	"apnea/internal/reply"
+	"apnea/internal/state"
+	"apnea/internal/text"
+	"apnea/internal/vcs"
+)
+
+// Status is `apnea status`.
+func Status() Op[NoArguments, StatusResult] {
+	return define((*Session).status, Doc{
+		Use: "status", Tool: "workflow_status", Short: "Show where the run stands and what comes next",
+		Example: "apnea status\napnea status --json",
+	})
+}
+
+// StatusResult is where the run stands, if there is one.
+type StatusResult struct {
+	reply.Summary `json:"-"`
+	HasState      bool `json:"has_state"`
+	*RunStatus
+}
+
+// RunStatus is a run that exists.
+type RunStatus struct {
+	State       state.Wire     `json:"state"`
+	LegalTools  []string       `json:"legal_tools"`
+	Config      *config.Config `json:"config"`
+	Dirty       bool           `json:"dirty"`
+	Usage       state.Usage    `json:"usage"`
+	Driver      int            `json:"driver_pid,omitempty"`
+	NotAccepted string         `json:"not_accepted,omitempty"`
+}
+
+func (s *Session) status(ctx context.Context, _ NoArguments) (StatusResult, error) {
+	r, err := s.FirstSeen()
+	if fault.Is(err, state.NoRun) || fault.Is(err, vcs.NoRepository) {
+		return StatusResult{Summary: reply.Summary{Message: "there is no run here", Guide: s.Guide()}}, nil
+	}
+	if err != nil {
+		return StatusResult{}, err
+	}
+	status, err := query.ReadStatus(ctx, s.project, r)
+	if err != nil {
+		return StatusResult{}, err
+	}
+	summary := reply.Summary{Message: r.Slug + " is at " + narrate.Position(r, status.Config.Cap), Guide: s.guideFor(r), Lines: statusLines(status)}
+	return StatusResult{Summary: summary, HasState: true, RunStatus: &RunStatus{
+		State: r.Wire(), LegalTools: append([]string{}, summary.Guide.Legal...), Config: status.Config, Dirty: status.Dirty,
+		Usage: r.Spent, Driver: status.Driver, NotAccepted: status.NotAccepted,
+	}}, nil
+}
+
+func statusLines(status query.Status) []string {
+	r := status.Run
+	lines := []string{"goal: " + text.Line(r.Goal, 100), "branch: " + project.Branch(r)}
+	addIf := func(applies bool, format string, args ...any) {
+		if applies {
+			lines = append(lines, fmt.Sprintf(format, args...))
+		}
+	}
+	if turn := r.Turn; r.Working() && turn.Ended == nil {
+		now := time.Now().UnixMilli()
+		elapsed := time.Duration(now-*cmp.Or(turn.StartedAt, &now)) / 1000 * time.Second
+		lines = append(lines,
+			fmt.Sprintf("working: the %s (%s), for %s", turn.Role, cmp.Or(turn.Agent, turn.Pane.ID, "started by hand"), elapsed),
+			"artifact: "+turn.Artifact)
+	}
+	addIf(status.NotAccepted != "", "not accepted: %s", status.NotAccepted)
+	addIf(r.Rework != "", "rework due: %s", r.Rework)
+	addIf(r.Commit != nil, "a commit is under way")
+	addIf(r.LastError != "", "last error: %s", text.Head(r.LastError))
+	addIf(status.Driver != 0, "driven by `apnea run`, process %d", status.Driver)
+	addIf(r.Step == state.Done, "pull request: %s", r.Slot(state.KindPR))
+	return lines
+}

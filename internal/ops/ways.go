@@ -1,0 +1,107 @@
+package ops
+
+import (
+	"slices"
+	"strings"
+
+	"apnea/internal/fault"
+	"apnea/internal/narrate"
+	"apnea/internal/reply"
+	"apnea/internal/state"
+	"apnea/internal/text"
+)
+
+// Refuse turns an operation's error into its reply: the refusal, with the commands
+// that this caller can go on by.
+func (s *Session) Refuse(err error) (*fault.Error, reply.Guide) {
+	refusal := fault.From(err)
+	if refusal.Code == fault.Usage {
+		return refusal, reply.Guide{}
+	}
+	r, readable := s.presentRun()
+	if r != nil && len(refusal.Ways) == 0 {
+		refusal.Ways = s.waysOn(r, refusal)
+	}
+	startsDriver := func(way string) bool { return way == "apnea run" || strings.HasPrefix(way, "apnea run -") }
+	if refusal.NeedsPerson && !slices.ContainsFunc(refusal.Ways, startsDriver) {
+		refusal.Ways = append(refusal.Ways, "apnea run")
+	}
+	if r != nil && s.project.CalledByAgent(r) {
+		refusal.Ways = nil
+	}
+	for i, way := range refusal.Ways {
+		refusal.Ways[i] = s.qualifyCommand(r, way)
+	}
+	if !readable {
+		return refusal, reply.Guide{}
+	}
+	return refusal, s.guideFor(r)
+}
+
+// waysOn words the ways out of the refusals that the rules give.
+func (s *Session) waysOn(r *state.Run, refusal *fault.Error) []string {
+	switch refusal.Code {
+	case state.GateRoundCap:
+		return []string{
+			narrate.Command(state.Action{Verb: state.DoGrant, Gate: refusal.GateKey, Human: true}), "apnea approve --i-am-human",
+			"apnea amend " + state.DocumentAt(refusal.GateKey) + " --note 'Make it smaller.'",
+		}
+	case state.Budget:
+		if next, _ := s.nextStep(r); next.Verb == state.DoRaise {
+			return []string{s.nextCommand(r, next)}
+		}
+		return []string{"apnea run --max-time 24h"} // A rate limit would outlast it.
+	case state.Paused:
+		return waysFromPause(refusal)
+	case state.Stalled:
+		return waysFromStall(r)
+	case state.AgentBlocked:
+		if refusal.NeedsPerson {
+			return []string{"apnea note --once 'Use your own judgement, and say what you chose.'"}
+		}
+	case state.UnknownNote:
+		return []string{"apnea note --list"}
+	case state.SecretFile, state.DirtyOverlap, state.BadPath:
+		return waysToDecideFiles(refusal)
+	}
+	return nil
+}
+
+func waysFromPause(pause *fault.Error) []string {
+	const reject = "apnea reject --i-am-human --reason 'Not this way.'"
+	switch state.Step(pause.Step) {
+	case state.PhasePackaging:
+		return []string{"apnea run", "apnea show plan", reject}
+	case state.Committing:
+		return []string{"apnea run", "apnea diff", reject}
+	default:
+		return nil
+	}
+}
+
+func waysFromStall(r *state.Run) []string {
+	note := func(role state.Role) string {
+		return "apnea note --role " + string(role) + " 'Address every blocking finding.'"
+	}
+	switch {
+	case !r.Working():
+		return []string{note(state.Coder), "apnea amend package --note 'Make it smaller.'", "apnea approve --i-am-human"}
+	case r.Step == state.Planning:
+		return []string{note(state.Planner), "apnea approve --i-am-human"}
+	}
+	return []string{note(state.Planner), "apnea amend package --i-am-human"}
+}
+
+func waysToDecideFiles(refusal *fault.Error) (ways []string) {
+	for _, choice := range refusal.Allowed {
+		words := []string{"apnea", "commit"}
+		for _, file := range refusal.Paths {
+			words = append(words, "--"+choice, file)
+		}
+		if refusal.Code == state.SecretFile && choice == state.ChoiceInclude {
+			words = append(words, "--i-am-human")
+		}
+		ways = append(ways, text.Command(words...))
+	}
+	return ways
+}

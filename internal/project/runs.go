@@ -1,0 +1,179 @@
+package project
+
+import (
+	"path/filepath"
+	"slices"
+	"time"
+
+	"apnea/internal/fault"
+	"apnea/internal/state"
+	"apnea/internal/store"
+	"apnea/internal/text"
+	"apnea/internal/vcs"
+)
+
+// UnknownRun is the refusal of a --run that names none.
+const UnknownRun fault.Code = "unknown_run"
+
+// Standing is whether a run is still to be worked on.
+type Standing string
+
+// The standings. Running has a driver.
+const (
+	Running    Standing = "running"
+	Undriven   Standing = "open"
+	Done       Standing = "done"
+	Abandoned  Standing = "abandoned"
+	Unreadable Standing = "unreadable"
+)
+
+// ListedRun is one run of the repository.
+type ListedRun struct {
+	Slug     string     `json:"slug"`
+	RunID    string     `json:"run_id,omitempty"`
+	Step     state.Step `json:"step,omitempty"`
+	Phase    int        `json:"phase_index,omitempty"`
+	Status   Standing   `json:"status"`
+	Goal     string     `json:"goal"`
+	Branch   string     `json:"branch,omitempty"`
+	Updated  time.Time  `json:"updated"`
+	Worktree string     `json:"worktree,omitempty"`
+
+	checkout  checkout
+	stateFile string
+}
+
+// HasEnded reports whether nothing more will be done in the run.
+func (l ListedRun) HasEnded() bool { return l.Status == Done || l.Status == Abandoned }
+
+// checkout is a place that may hold runs of the repository.
+type checkout struct {
+	// root is "" for a worktree that is gone.
+	root   string
+	isMain bool
+	open   func() *store.Store
+}
+
+// openStore goes by what a checkout is now, since git can add a worktree to a
+// repository that jj works in.
+func openStore(root string, backend state.Backend) *store.Store {
+	if found, own, err := vcs.Locate(root); err == nil && found == root {
+		backend = own
+	}
+	return store.Open(root, backend)
+}
+
+// checkouts lists the main checkout, every other one that is known, and those that
+// are gone.
+func (p *Project) checkouts() []checkout {
+	main := vcs.MainRoot(p.Root, p.Backend)
+	homes := p.Store.LinkedHomes()
+	roots := slices.Concat([]string{main, p.Root}, p.PoolWorktrees(), vcs.LinkedWorktrees(p.Root, p.Backend))
+	for _, home := range homes {
+		roots = append(roots, home.Root)
+	}
+	var all []checkout
+	seenRoots, seenHomes := map[string]bool{}, map[string]bool{}
+	for _, root := range roots {
+		resolved, err := filepath.EvalSymlinks(root)
+		if root == "" || err != nil || seenRoots[resolved] || !vcs.Has(root, state.Git) && !vcs.Has(root, state.JJ) {
+			continue
+		}
+		seenRoots[resolved] = true
+		c := checkout{root: root, isMain: root == main, open: func() *store.Store { return openStore(root, p.Backend) }}
+		seenHomes[filepath.Base(c.open().Home())] = true
+		all = append(all, c)
+	}
+	for _, home := range homes {
+		if !seenHomes[filepath.Base(home.Path)] {
+			all = append(all, removedCheckout(home.Path))
+		}
+	}
+	// This is where an older apnea put the files of the worktrees that it pruned.
+	for _, folder := range subfolders(filepath.Join(p.Pool(), ".history")) {
+		all = append(all, removedCheckout(filepath.Join(folder, state.Folder)))
+	}
+	return all
+}
+
+func removedCheckout(home string) checkout {
+	return checkout{open: func() *store.Store { return store.OpenRemoved(home) }}
+}
+
+// Runs lists the present and past runs of every checkout, the latest first.
+func (p *Project) Runs() []ListedRun { return listRuns(p.checkouts(), true) }
+
+// OwnRuns is Runs for this checkout alone.
+func (p *Project) OwnRuns() []ListedRun {
+	return listRuns([]checkout{{root: p.Root, open: func() *store.Store { return openStore(p.Root, p.Backend) }}}, true)
+}
+
+func listRuns(checkouts []checkout, withPast bool) []ListedRun {
+	runs := []ListedRun{}
+	for _, c := range checkouts {
+		s := c.open()
+		files := []string{store.StateFile}
+		if withPast {
+			files = append(s.Past(), files...)
+		}
+		for _, file := range files {
+			if listed, found := c.describe(s, file); found {
+				runs = append(runs, listed)
+			}
+		}
+		s.Close()
+	}
+	slices.SortStableFunc(runs, func(a, b ListedRun) int { return b.Updated.Compare(a.Updated) })
+	return runs
+}
+
+func (c checkout) describe(s *store.Store, stateFile string) (ListedRun, bool) {
+	info, err := s.Stat(stateFile)
+	if err != nil {
+		return ListedRun{}, false
+	}
+	listed := ListedRun{Slug: filepath.Base(c.root), Status: Unreadable}
+	if r, err := s.Peek(stateFile); err == nil {
+		listed = ListedRun{Slug: r.Slug, RunID: r.ID, Step: r.Step, Phase: r.Phase.Number, Status: Undriven, Goal: text.Line(r.Goal, 200), Branch: Branch(r)}
+	}
+	listed.Updated = info.ModTime().Truncate(time.Millisecond)
+	listed.checkout = c
+	listed.stateFile = stateFile
+	if !c.isMain {
+		listed.Worktree = c.root
+	}
+	switch {
+	case store.IsAbandoned(stateFile), c.root == "" && listed.Step != state.Done:
+		listed.Status = Abandoned
+	case listed.Step == state.Done:
+		listed.Status = Done
+	case s.Driver() != 0:
+		listed.Status = Running
+	}
+	return listed, true
+}
+
+// turnToRun turns to the latest run with this slug or id. Past runs are read only
+// if no present one has it.
+func (p *Project) turnToRun(name string) error {
+	all := p.checkouts()
+	present := slices.DeleteFunc(slices.Clone(all), func(c checkout) bool { return c.root == "" })
+	isNamed := func(l ListedRun) bool { return l.Slug == name || l.RunID == name }
+	runs := listRuns(present, false)
+	if !slices.ContainsFunc(runs, isNamed) {
+		runs = listRuns(all, true)
+	}
+	i := slices.IndexFunc(runs, isNamed)
+	if i < 0 {
+		return fault.New(UnknownRun, "this repository has no run called %q", name).Try("apnea runs")
+	}
+	p.StateFile = runs[i].stateFile
+	if root := runs[i].checkout.root; root != "" {
+		p.MoveTo(root)
+		return nil
+	}
+	p.Close()
+	p.Store = runs[i].checkout.open()
+	p.removed = true
+	return nil
+}

@@ -1,0 +1,89 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"apnea/internal/fault"
+)
+
+// Options are the choices that hold for the rest of a run.
+type Options struct {
+	Agents    map[Role]string `json:"agents,omitempty"`
+	Mode      Mode            `json:"mode,omitempty"`
+	Access    string          `json:"access,omitempty"`
+	MaxCost   float64         `json:"max_cost_usd,omitempty"`
+	MaxTokens int64           `json:"max_tokens,omitempty"`
+	MaxMillis int64           `json:"max_ms,omitempty"`
+}
+
+// Over returns these options, with older ones where they are silent.
+func (o Options) Over(older Options) Options {
+	merged := Options{
+		Mode: cmp.Or(o.Mode, older.Mode), Access: cmp.Or(o.Access, older.Access),
+		MaxCost: cmp.Or(o.MaxCost, older.MaxCost), MaxTokens: cmp.Or(o.MaxTokens, older.MaxTokens),
+		MaxMillis: cmp.Or(o.MaxMillis, older.MaxMillis),
+	}
+	for _, role := range Workers() {
+		if agent := cmp.Or(o.Agents[role], older.Agents[role]); agent != "" {
+			setKey(&merged.Agents, role, agent)
+		}
+	}
+	return merged
+}
+
+// Choose changes the run's options.
+func (r *Run) Choose(o Options) Event {
+	r.Options = o.Over(r.Options)
+	return r.newEvent(EventOptions)
+}
+
+// Usage is what agents consumed. Cost is an estimate, in US dollars.
+type Usage struct {
+	Tokens int64   `json:"tokens,omitempty"`
+	Cost   float64 `json:"cost_usd,omitempty"`
+	Millis int64   `json:"ms,omitempty"`
+}
+
+// Plus returns the sum.
+func (u Usage) Plus(v Usage) Usage {
+	return Usage{Tokens: u.Tokens + v.Tokens, Cost: u.Cost + v.Cost, Millis: u.Millis + v.Millis}
+}
+
+// overBudget refuses a dispatch once a limit is used up, and suggests limits
+// under which the run would go on.
+func (r *Run) overBudget(p Policy) (raised Options, refusal *fault.Error) {
+	limit := r.Options.Over(p.Defaults)
+	var used string
+	if limit.MaxMillis > 0 && r.Spent.Millis >= limit.MaxMillis {
+		took := time.Duration(r.Spent.Millis) * time.Millisecond
+		used = fmt.Sprintf("%s of %s", took, time.Duration(limit.MaxMillis)*time.Millisecond)
+		raised.MaxMillis = (2*took + time.Minute).Truncate(time.Minute).Milliseconds()
+	}
+	if limit.MaxTokens > 0 && r.Spent.Tokens >= limit.MaxTokens {
+		used = fmt.Sprintf("%d of %d tokens", r.Spent.Tokens, limit.MaxTokens)
+		raised.MaxTokens = 2 * r.Spent.Tokens
+	}
+	if limit.MaxCost > 0 && r.Spent.Cost >= limit.MaxCost {
+		used = fmt.Sprintf("an estimated $%.2f of $%.2f", r.Spent.Cost, limit.MaxCost)
+		raised.MaxCost = 2*r.Spent.Cost + 0.01
+	}
+	if used == "" {
+		return raised, nil
+	}
+	return raised, fault.New(Budget, "the run has used %s; raise the limit to go on", used)
+}
+
+// CanWait refuses to wait out a rate limit that would outlast the run's time.
+func (r *Run) CanWait(wait time.Duration) error {
+	if limit := r.Options.MaxMillis; limit > 0 && r.Spent.Millis+wait.Milliseconds() > limit {
+		return fault.New(Budget, "the rate limit lasts another %s, which is past the run's time limit", wait.Round(time.Second))
+	}
+	return nil
+}
+
+// HeadlessWith returns the options under which one agent holds every role, headless.
+func HeadlessWith(agent string) Options {
+	return Options{Mode: Headless, Agents: map[Role]string{Planner: agent, Coder: agent, Reviewer: agent}}
+}

@@ -1,0 +1,79 @@
+package state
+
+import "apnea/internal/fault"
+
+// Verified is the latest run of the checks. Tree is "" unless they passed and
+// left the phase's files as they were.
+type Verified struct {
+	Log   string `json:"log"`
+	Round int    `json:"round"`
+	// Package is the hash of the package that they came from.
+	Package string `json:"package"`
+	Tree    string `json:"tree,omitempty"`
+}
+
+// Check is how the checks, or a pre-commit hook, came out.
+type Check struct {
+	Passed bool
+	Log    string
+	// Tree is the working copy afterwards. Steady says that the check left the
+	// phase's files as they were.
+	Tree   string
+	Steady bool
+	Millis int64
+}
+
+// CanVerify refuses a verify when the phase has no checks yet.
+func (r *Run) CanVerify() error {
+	if r.Step != Coding && r.Step != CodeReview && r.Step != Committing {
+		return fault.New(WrongStep, "there are no checks to run at the step %s", r.Step).With(fault.Details{Step: string(r.Step)})
+	}
+	return nil
+}
+
+// Verify records a check. A failure makes code rework due, and a pass takes
+// that back. While a turn or a commit is under way, only the history changes.
+func (r *Run) Verify(c Check) Event {
+	e := r.newEvent(EventVerified)
+	e.Log = c.Log
+	e.Usage.Millis = c.Millis
+	e.Outcome = Failed
+	if c.Passed {
+		e.Outcome = Passed
+	}
+	if r.Working() || r.Commit != nil {
+		return e
+	}
+	r.Spent.Millis += c.Millis
+	r.Phase.LastTree = c.Tree
+	r.Phase.JustChecked = c.Passed
+	r.Phase.Verified = Verified{Log: c.Log, Round: r.Round(KindCode), Package: r.Phase.Package.Hash}
+	if c.Passed && c.Steady {
+		r.Phase.Verified.Tree = c.Tree
+	}
+	switch {
+	case r.Step == Coding:
+	case c.Passed:
+		r.Rework = ""
+		r.LastError = ""
+		r.Cause.Log = ""
+	default:
+		r.Rework = KindCode
+		r.LastError = "the checks failed; see " + c.Log
+		r.Cause.Log = c.Log
+	}
+	return e
+}
+
+// VerifiedTree is the tree on which this round passed this package's checks,
+// or "".
+func (r *Run) VerifiedTree() string {
+	if v := r.Phase.Verified; v.Round == r.Round(KindCode) && v.Package == r.Phase.Package.Hash {
+		return v.Tree
+	}
+	return ""
+}
+
+// StillVerified notes that the working copy has been found to be VerifiedTree.
+// Nothing about that is saved, so there is no event.
+func (r *Run) StillVerified() { r.Phase.JustChecked = true }

@@ -1,0 +1,52 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+
+	"apnea/internal/disk"
+)
+
+// The project's configuration is the user's file, and stays in .apnea/. Where the
+// repository does not track it, `git clean -x` would take it, so the home has a
+// copy for as long as it has a state.
+const configCopy = ".config.json"
+
+// ProjectConfig returns the checkout's config.json, or an error that is
+// fs.ErrNotExist.
+func (s *Store) ProjectConfig() ([]byte, error) {
+	visible, err := s.openVisible()
+	switch {
+	case err != nil:
+		return nil, err
+	case visible != nil && visible.Exists(nameOf(ConfigFile)):
+		return visible.Read(nameOf(ConfigFile))
+	case s.wasCleaned(visible):
+		return s.home.Read(configCopy)
+	}
+	return nil, fs.ErrNotExist
+}
+
+// wasCleaned tells a sweep of the whole folder, which takes the link to the state
+// too, from the user's deleting the one file.
+func (s *Store) wasCleaned(visible *disk.Dir) bool {
+	name := nameOf(StateFile)
+	return (visible == nil || !visible.Exists(name)) && s.openHome() != nil && s.home.Exists(name)
+}
+
+// keepConfig brings the copy up to date, or puts the file back from it.
+func (l *Locked) keepConfig(visible *disk.Dir) error {
+	name := nameOf(ConfigFile)
+	present, err := visible.Read(name)
+	kept, noCopy := l.home.Read(configCopy)
+	switch {
+	case err == nil && (noCopy != nil || !bytes.Equal(present, kept)):
+		return l.home.Write(configCopy, present)
+	case !errors.Is(err, fs.ErrNotExist) || noCopy != nil:
+		return nil
+	case l.wasCleaned(visible):
+		return visible.Write(name, kept)
+	}
+	return l.home.Remove(configCopy)
+}
