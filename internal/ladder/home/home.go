@@ -6,7 +6,6 @@ package home
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -16,6 +15,7 @@ import (
 	"apnea/internal/disk"
 	"apnea/internal/proc"
 	"apnea/internal/state"
+	"apnea/internal/store"
 	"apnea/internal/text"
 	"apnea/internal/vcs"
 )
@@ -37,7 +37,8 @@ type Place struct {
 	// Warning explains why the checkout does not use the store that the others share.
 	Warning string
 	// link is the path that leads to Dir from the checkout, or "" if none should.
-	link string
+	link    string
+	backend state.Backend
 }
 
 // checkout is one worktree or workspace, and the places where its store can be.
@@ -48,6 +49,7 @@ type checkout struct {
 	shared string
 	// separate is used only by a checkout whose older store clashed with shared.
 	separate string
+	backend  state.Backend
 }
 
 // Find returns the place of the store that the user named, or with no name that
@@ -95,7 +97,7 @@ func newCheckout(root string, backend state.Backend) checkout {
 		// jj gives a workspace no folder with a name of its own.
 		name = fmt.Sprintf("workspace-%.4x", sha256.Sum256([]byte(realPath(root))))
 	}
-	return checkout{visible: filepath.Join(root, state.Folder, storeName), shared: shared, separate: shared + "-" + name}
+	return checkout{visible: filepath.Join(root, state.Folder, storeName), shared: shared, separate: shared + "-" + name, backend: backend}
 }
 
 // storeFolder returns the folder of the store that the checkout uses.
@@ -107,7 +109,7 @@ func (c checkout) storeFolder() string {
 }
 
 func (c checkout) currentPlace() Place {
-	place := Place{Dir: c.storeFolder(), link: c.visible}
+	place := Place{Dir: c.storeFolder(), link: c.visible, backend: c.backend}
 	if place.Dir != c.shared {
 		place.Warning = fmt.Sprintf("this checkout keeps a ladder store of its own in %s, because a ladder, group or case in it differs from one of the same name in the repository's; "+
 			"reach that one with --store %s", c.separate, text.Command(c.shared))
@@ -160,39 +162,33 @@ func (p Place) mendLinks() {
 	if p.link == "" || !isFolder(p.Dir) {
 		return
 	}
-	folder, err := createHiddenFolder(filepath.Dir(p.link))
+	folder, err := p.openHiddenFolder()
 	if err != nil {
 		return
 	}
 	defer folder.Close()
-	store := realPath(p.Dir)
+	target := realPath(p.Dir)
 	if p.Tracked == "" {
-		_ = folder.LinkTo(store, storeName)
+		_ = folder.LinkTo(target, storeName)
 		return
 	}
 	for _, name := range storeEntries() {
-		if exists(filepath.Join(store, name)) && !exists(filepath.Join(p.link, name)) {
-			_ = folder.LinkTo(filepath.Join(store, name), filepath.Join(storeName, name))
+		if exists(filepath.Join(target, name)) && !exists(filepath.Join(p.link, name)) {
+			_ = folder.LinkTo(filepath.Join(target, name), filepath.Join(storeName, name))
 		}
 	}
 }
 
-// createHiddenFolder opens .apnea/, and has git and jj ignore what is in it.
-func createHiddenFolder(path string) (*disk.Dir, error) {
-	// A relative link starts from where its folder really is.
-	folder, err := disk.Create(filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path)))
-	if err != nil {
+// openHiddenFolder makes .apnea/ as a run does, ignored by git and jj.
+func (p Place) openHiddenFolder() (*disk.Dir, error) {
+	root := filepath.Dir(filepath.Dir(p.link))
+	runs := store.Open(root, p.backend)
+	defer runs.Close()
+	if err := runs.CreateVisible(); err != nil {
 		return nil, err
 	}
-	rules, err := folder.Read(ignoreFile)
-	if len(rules) == 0 && (err == nil || errors.Is(err, fs.ErrNotExist)) {
-		// It is written in place, since nothing would hide a temporary file yet.
-		err = folder.Put(ignoreFile, []byte("*\n"))
-	}
-	if err != nil {
-		return nil, errors.Join(err, folder.Close())
-	}
-	return folder, nil
+	// A relative link starts from where its folder really is.
+	return disk.Open(filepath.Join(realPath(root), state.Folder))
 }
 
 // realPath resolves the links in a path that exists, and returns any other as it is.
