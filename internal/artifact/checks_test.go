@@ -46,10 +46,10 @@ func TestCommentInAFenceIsNoHeading(t *testing.T) {
 
 func TestListsNestToALimit(t *testing.T) {
 	t.Parallel()
-	for depth, want := range map[int]map[int]string{100: {1: "deep", 2: "after"}, 101: {1: "after"}, 2_000_000: {1: "after"}} {
-		assert.Equal(t, want, artifact.PhaseTitles(strings.Repeat("- ", depth)+"# Phase 1: deep\n\n# Phase 2: after"), depth)
+	for depth, want := range map[int]string{100: "1=deep|2=after", 101: "2=after", 2_000_000: "2=after"} {
+		assert.Equal(t, want, phasesOf(t, "", strings.Repeat("- ", depth)+"# Phase 1: deep\n\n# Phase 2: after"), depth)
 		next := strings.Repeat("- ", depth) + "deep\n1. # Phase 1: next"
-		assert.Equal(t, map[int]string{1: "next"}, artifact.PhaseTitles(next), "a list after one of depth %d", depth)
+		assert.Equal(t, "1=next", phasesOf(t, "", next), "a list after one of depth %d", depth)
 	}
 }
 

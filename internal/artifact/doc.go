@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"apnea/internal/state"
@@ -27,12 +26,12 @@ const (
 type Doc struct {
 	Blocked bool
 	Verdict Verdict
-	// Rework is KindCode or KindPackage on a rejecting code review, else "".
+	// Rework is KindCode, KindPackage or KindPlan on a rejecting code review, else "".
 	Rework state.Kind
 	Nits   string
-	Plan   Plan
-	// Phases is zero when the plan does not say.
-	Phases  int
+	// Later is what a coder or a reviewer leaves for later.
+	Later   string
+	Plan    Plan
 	Include []string
 	Last    *bool
 	// Title is one line.
@@ -65,6 +64,7 @@ func Parse(kind state.Kind, doc string) (Doc, error) {
 	case kind == state.KindPackage:
 		err = d.readPackageKeys(f)
 	case kind == state.KindCode:
+		d.Later = leftForLater(f, d.Body)
 		for _, field := range f {
 			if field.key == "include" {
 				d.Include = append(d.Include, field.asList()...)
@@ -111,7 +111,7 @@ func (f frontMatter) oneOf(key string, allowed ...string) (string, error) {
 			return candidate, nil
 		}
 	}
-	return "", fmt.Errorf("`%s` cannot be %s: write `%s: %s` or `%[3]s: %[5]s`", key, quoteValue(word), key, allowed[0], allowed[1])
+	return "", fmt.Errorf("`%s` cannot be %s: write `%[1]s: %[3]s`", key, quoteValue(word), strings.Join(allowed, "` or `"+key+": "))
 }
 
 func (d *Doc) readReviewKeys(f frontMatter, kind state.Kind) error {
@@ -121,6 +121,11 @@ func (d *Doc) readReviewKeys(f frontMatter, kind state.Kind) error {
 	}
 	d.Verdict = Verdict(verdict)
 	d.Nits = strings.Join(f.allValues("nits", field.asProse), "\n")
+	d.Later = leftForLater(f, d.Body)
+	// An approval that asks for further phases must not end the run.
+	if rework, _ := f.singleValue("rework", field.asWord); kind == state.KindCodeReview && d.Verdict == Approved && rework == string(state.KindPlan) {
+		d.Verdict = ChangesRequired
+	}
 	switch {
 	case d.Verdict == "":
 		return errors.New("the front matter has no verdict: add `verdict: APPROVED` or `verdict: CHANGES_REQUIRED` there, since one in the body does not count")
@@ -129,7 +134,7 @@ func (d *Doc) readReviewKeys(f frontMatter, kind state.Kind) error {
 	case d.Body == "":
 		return errors.New("the review asks for changes and has no body: list the blocking findings below the front matter")
 	case kind == state.KindCodeReview:
-		rework, err := f.oneOf("rework", string(state.KindCode), string(state.KindPackage))
+		rework, err := f.oneOf("rework", string(state.KindCode), string(state.KindPackage), string(state.KindPlan))
 		d.Rework = cmp.Or(state.Kind(rework), state.KindCode)
 		return err
 	}
@@ -142,12 +147,6 @@ func (d *Doc) readPlanKeys(f frontMatter) error {
 	}
 	plan, err := readPlan(f, d.Body)
 	d.Plan = plan
-	d.Phases = max(len(plan.Phases), plan.Declared)
-	if len(plan.Phases) > 0 && plan.Declared == 0 {
-		// A revised plan may leave out the phases that are committed.
-		highest, _ := strconv.Atoi(plan.Phases[len(plan.Phases)-1].Number)
-		d.Phases = max(d.Phases, highest)
-	}
 	return err
 }
 

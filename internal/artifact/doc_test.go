@@ -70,8 +70,26 @@ func TestRework(t *testing.T) {
 	t.Parallel()
 	const reject = "verdict: CHANGES_REQUIRED"
 	assert.Equal(t, state.KindCode, parse(t, state.KindCodeReview, done(reject, "x")).Rework)
+	assert.Equal(t, state.KindPlan, parse(t, state.KindCodeReview, done(reject+"\nrework: Plan", "x")).Rework)
+	assert.Equal(t, artifact.ChangesRequired, parse(t, state.KindCodeReview, done("verdict: APPROVED\nrework: plan", "x")).Verdict)
 	assert.Empty(t, parse(t, state.KindPlanReview, done(reject+"\nrework: plan", "x")).Rework)
 	assert.Empty(t, parse(t, state.KindCodeReview, done("verdict: APPROVED\nrework: none", "")).Rework)
+}
+
+func TestWhatIsLeftForLater(t *testing.T) {
+	t.Parallel()
+	const body = "Done.\n## Follow-ups\n- b\n### Why\nc\n## Tests\nThey pass."
+	assert.Equal(t, "a\n- b\n### Why\nc", parse(t, state.KindCode, done("Later: a", body)).Later)
+	assert.Equal(t, "- a\n- b", parse(t, state.KindCodeReview, done("verdict: APPROVED\nlater:\n  - a\n  - b", "")).Later)
+	assert.Empty(t, parse(t, state.KindCode, done("later: None.", "## Deferred\n- n/a")).Later)
+}
+
+func TestOpenPointsAreAddedOnce(t *testing.T) {
+	t.Parallel()
+	const description = "# Title\n\nWhy.\n"
+	completed := artifact.WithOpenPoints(artifact.WithOpenPoints(description, []string{"old"}), []string{"a", "b"})
+	assert.Equal(t, description+"\n<!-- apnea: open points -->\n## Open points\n\n- a\n- b\n", completed)
+	assert.Equal(t, description, artifact.WithOpenPoints(completed, nil))
 }
 
 func TestNotAccepted(t *testing.T) {
@@ -92,7 +110,7 @@ func TestNotAccepted(t *testing.T) {
 		{state.KindPlanReview, done("verdict: APPROVED | CHANGES_REQUIRED", "x"), "cannot be"},
 		{state.KindPlanReview, done("verdict: NOT APPROVED", "x"), "cannot be"},
 		{state.KindCodeReview, done("verdict: CHANGES_REQUIRED", " "), "no body"},
-		{state.KindCodeReview, done("verdict: CHANGES_REQUIRED\nrework: plan", "x"), "`rework` cannot be"},
+		{state.KindCodeReview, done("verdict: CHANGES_REQUIRED\nrework: tests", "x"), "or `rework: plan`"},
 		{state.KindPlan, done("", ""), "no body"},
 		{state.KindPlan, done("phases: three", "x"), "`phases` cannot be"},
 		{state.KindPlan, done("phases: -1", "x"), "`phases` cannot be"},

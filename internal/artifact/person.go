@@ -48,7 +48,7 @@ func isFrontMatter(lines []string) bool {
 // on a rejection, and may be "".
 func PersonReview(v Verdict, rework state.Kind, reason string) string {
 	front := personFront + "verdict: " + string(v) + "\n"
-	if v == ChangesRequired && (rework == state.KindCode || rework == state.KindPackage) {
+	if v == ChangesRequired && rework != "" {
 		front += "rework: " + string(rework) + "\n"
 	}
 	return front + "---\n" + cmp.Or(strings.TrimSpace(reason), "A person decided this, and gave no reason.") + "\n"

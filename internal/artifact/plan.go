@@ -114,13 +114,3 @@ func openingTitle(parts []part, headings []phaseHeading) string {
 	}
 	return ""
 }
-
-// PhaseTitles returns what a plan's headings call its phases, by position.
-func PhaseTitles(body string) map[int]string {
-	titles := map[int]string{}
-	parts := outlineOf(body)
-	for i, phase := range phaseSections(body, parts, findPhaseHeadings(parts, 0)) {
-		titles[i+1] = phase.Title
-	}
-	return titles
-}

@@ -21,3 +21,20 @@ func PullRequest(doc string) (title, body string) {
 	}
 	return text.Line(title, longest), body
 }
+
+// openPointsMark begins the part of a PR description that apnea writes.
+const openPointsMark = "\n\n<!-- apnea: open points -->\n"
+
+// WithOpenPoints returns a PR description that ends with these points, in place of
+// any that an earlier call added.
+func WithOpenPoints(description string, points []string) string {
+	own, _, added := strings.Cut(description, openPointsMark)
+	if len(points) == 0 && !added {
+		return description
+	}
+	own = strings.TrimRight(own, "\n")
+	if len(points) == 0 {
+		return own + "\n"
+	}
+	return own + openPointsMark + "## Open points\n\n- " + strings.Join(points, "\n- ") + "\n"
+}

@@ -79,6 +79,7 @@ func (t Task) reading() []string {
 	read := func(file, what string) { l.when(file != "", "`%s`: %s", t.abs(file), what) }
 	read(t.Package, "the phase's package")
 	read(t.Diff, "the whole change of this phase")
+	read(t.RunDiff, "the whole change of the run")
 	read(t.Since, "what changed since the last review")
 	read(t.VerifyLog, "the output of the checks")
 	read(t.FailedLog, "the failure to mend")

@@ -5,6 +5,7 @@ import (
 
 	"apnea/internal/engine"
 	"apnea/internal/fault"
+	"apnea/internal/narrate"
 	"apnea/internal/state"
 )
 
@@ -32,6 +33,7 @@ func (d *driver) startIfNew(ctx context.Context, req Request) (started bool, err
 		d.engine.Notice("worktree: %s", p.Root)
 	}
 	d.announce(begun.Roster)
+	d.announce(narrate.PhaseList(begun.Run))
 	return true, nil
 }
 

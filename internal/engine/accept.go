@@ -55,7 +55,10 @@ func (tx *Tx) prepareAcceptance(result *state.Result, document string) error {
 	case kind == state.KindPlan:
 		return tx.store.WriteWithBackup(r.PlanCopy(r.Round(kind)), document)
 	case kind == state.KindPR:
-		return tx.workcopy().RequireHistory(tx.ctx)
+		if err := tx.workcopy().RequireHistory(tx.ctx); err != nil {
+			return err
+		}
+		return tx.completeDescription(r.Turn.Artifact, document)
 	case kind == state.KindCode && r.Phase.LastTree != "":
 		// A tree that cannot be recorded is refused at the next step.
 		s, _ := tx.snapshot()

@@ -43,6 +43,9 @@ func (tx *Tx) composeTask(d *delivery, note string) error {
 	if err := tx.attachTree(d); err != nil {
 		return err
 	}
+	if err := tx.attachRunContext(d); err != nil {
+		return err
+	}
 	if err := tx.repairBriefs(); err != nil {
 		return err
 	}
@@ -156,7 +159,7 @@ func (tx *Tx) attachTree(d *delivery) (err error) {
 
 func (tx *Tx) attachDiffs(t *artifact.Task, tree string) (err error) {
 	r := tx.Run
-	omit := slices.Concat(t.Own, t.Made, t.Secrets, r.Phase.Secrets)
+	omit := tx.omittedFromDiffs(t)
 	t.Diff = r.RoundFile("phase.diff")
 	t.DiffEmpty, err = tx.writeDiff(t.Diff, r.Phase.Base.ID, tree, omit)
 	if err != nil || r.Phase.ReviewedTree == "" {
@@ -169,6 +172,10 @@ func (tx *Tx) attachDiffs(t *artifact.Task, tree string) (err error) {
 	}
 	t.Since = since
 	return err
+}
+
+func (tx *Tx) omittedFromDiffs(t *artifact.Task) []string {
+	return slices.Concat(t.Own, t.Made, t.Secrets, tx.Run.Phase.Secrets)
 }
 
 func (tx *Tx) writeDiff(file, from, to string, omit []string) (empty bool, err error) {

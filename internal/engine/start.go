@@ -31,6 +31,8 @@ type StartRequest struct {
 	Driving state.Driving
 
 	solo bool
+	// folder is where the goal was given, which a new worktree would not tell.
+	folder string
 	// slugIsFinal says that the slug needs no suffix, since its branch is the run's.
 	slugIsFinal bool
 }
@@ -49,6 +51,7 @@ func (e *Engine) Start(ctx context.Context, req StartRequest) (started Started, 
 	if len(req.Slug) > longestSlug || strings.Contains(req.Slug, "/") || vcs.ValidBranch(project.BranchFor(req.Slug)) != nil {
 		req.Slug = vcs.Slug(cmp.Or(req.Slug, req.Goal))
 	}
+	req.folder = folderOfGoal(e.Project)
 	started.Roster, err = e.checkReady(ctx, req.Options)
 	if err != nil {
 		return started, err
@@ -145,7 +148,7 @@ func (tx *Tx) runToReplace() (old *state.Run, err error) {
 func (tx *Tx) seedOf(req StartRequest, old *state.Run, s vcs.Snapshot) (seed state.Seed, err error) {
 	seed = state.Seed{
 		ID: uuid.NewString(), Goal: req.Goal, Slug: req.Slug, VCS: tx.project.Backend, AllowDirty: req.AllowDirty || req.AdoptDirty,
-		Options: req.Options, Driving: req.Driving, Solo: req.solo,
+		Options: req.Options, Driving: req.Driving, Solo: req.solo, Folder: req.folder,
 	}
 	if req.Plan.Exists {
 		seed.Plan = new(req.Plan.Result())

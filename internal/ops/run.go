@@ -47,6 +47,8 @@ type RunResult struct {
 	PR            string         `json:"pr_description"`
 	LeftOut       []string       `json:"left_out,omitempty"`
 	Worktree      string         `json:"worktree,omitempty"`
+	// OpenPoints are the kept findings, and what else the commits do not show.
+	OpenPoints []string `json:"open_points,omitempty"`
 }
 
 func (s *Session) run(ctx context.Context, req RunRequest) (RunResult, error) {
@@ -86,7 +88,7 @@ func (s *Session) readRun(req RunRequest) (checked driver.Request, err error) {
 func (s *Session) describeFinished(r *state.Run) RunResult {
 	result := RunResult{
 		Slug: r.Slug, Step: r.Step, Branch: project.Branch(r), Commits: r.CommitsMade(), Rounds: r.Rounds, Usage: r.Spent,
-		PR: r.Slot(state.KindPR), LeftOut: r.HeldAs(state.Byproduct),
+		PR: r.Slot(state.KindPR), LeftOut: r.HeldAs(state.Byproduct), OpenPoints: narrate.OpenPoints(r),
 	}
 	result.Summary = s.summary(r, "done: %s on %s", text.Count(len(result.Commits), "commit"), result.Branch)
 	if slices.ContainsFunc(r.Phases, func(phase state.PastPhase) bool { return phase.Kept }) {
@@ -95,6 +97,7 @@ func (s *Session) describeFinished(r *state.Run) RunResult {
 	for _, commit := range result.Commits {
 		result.Lines = append(result.Lines, fmt.Sprintf("  %.12s %s", commit.ID, commit.Subject))
 	}
+	result.Lines = append(result.Lines, openPointLines(result.OpenPoints)...)
 	result.Lines = append(result.Lines, tookLine(r))
 	result.Lines = append(result.Lines, leftOutLines(result.LeftOut)...)
 	if s.project.IsElsewhere() {
@@ -104,6 +107,21 @@ func (s *Session) describeFinished(r *state.Run) RunResult {
 	result.Lines = append(result.Lines,
 		"see the work: "+s.qualifyCommand(r, "apnea diff"), "read the PR description: "+s.qualifyCommand(r, "apnea show pr"))
 	return result
+}
+
+func openPointLines(points []string) []string {
+	const most = 20
+	if len(points) == 0 {
+		return nil
+	}
+	lines := []string{"open points:"}
+	for _, point := range points[:min(len(points), most)] {
+		lines = append(lines, "  "+text.Line(point, 400))
+	}
+	if len(points) > most {
+		lines = append(lines, fmt.Sprintf("  and %d more, in the PR description", len(points)-most))
+	}
+	return lines
 }
 
 func tookLine(r *state.Run) string {

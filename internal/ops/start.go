@@ -8,6 +8,7 @@ import (
 	"apnea/internal/config"
 	"apnea/internal/engine"
 	"apnea/internal/fault"
+	"apnea/internal/narrate"
 	"apnea/internal/project"
 	"apnea/internal/reply"
 	"apnea/internal/state"
@@ -29,7 +30,7 @@ type StartRequest struct {
 	AllowDirty bool   `json:"allow_dirty,omitempty" flag:"allow-dirty" help:"start with uncommitted changes, and keep them out of the commits"`
 	AdoptDirty bool   `json:"adopt_dirty,omitempty" flag:"adopt-dirty" help:"start with uncommitted changes, as part of phase 1"`
 	GoalFile   string `json:"-" flag:"goal-file" help:"read the goal from this file"`
-	Plan       string `json:"-" flag:"plan" help:"begin at the review of the plan in this file"`
+	Plan       string `json:"-" flag:"plan" help:"begin at the review of the plan in this file; its title is the goal, if you give none"`
 	Worktree   bool   `json:"-" flag:"worktree" help:"work in a new git worktree or jj workspace, and leave this checkout alone"`
 	Choices
 }
@@ -83,12 +84,25 @@ func (s *Session) start(ctx context.Context, req StartRequest) (StartResult, err
 		result.Lines = append(result.Lines, "worktree: "+result.Worktree)
 	}
 	result.Lines = append(result.Lines, started.Roster...)
+	result.Lines = append(result.Lines, narrate.PhaseList(r)...)
 	return result, err
 }
 
 // readStart checks a request, and reads the files that it names.
 func (s *Session) readStart(req StartRequest) (checked engine.StartRequest, err error) {
 	checked = engine.StartRequest{Slug: req.Slug, AllowDirty: req.AllowDirty, AdoptDirty: req.AdoptDirty, Worktree: req.Worktree}
+	if req.Plan != "" {
+		checked.Plan, err = s.readUsersDocument(state.KindPlan, req.Plan)
+	}
+	if err != nil {
+		return checked, err
+	}
+	if checked.Plan.Exists && req.Goal == "" && req.GoalFile == "" {
+		req.Goal = checked.Plan.Parsed.Plan.Title
+		if req.Goal == "" {
+			return checked, fault.New(fault.Usage, "%s has no title to take as the goal; begin it with a `# heading`, or give the goal", req.Plan)
+		}
+	}
 	checked.Goal, err = s.readGoal(req.Goal, req.GoalFile)
 	if err != nil {
 		return checked, err
@@ -100,8 +114,6 @@ func (s *Session) readStart(req StartRequest) (checked engine.StartRequest, err 
 		err = fault.New(fault.Usage, "--allow-dirty keeps your changes out and --adopt-dirty takes them in; give only one")
 	case req.Worktree && req.AdoptDirty:
 		err = fault.New(fault.Usage, "a worktree starts from the last commit, so --adopt-dirty has nothing to take; commit your changes first")
-	case req.Plan != "":
-		checked.Plan, err = s.readUsersDocument(state.KindPlan, req.Plan)
 	}
 	return checked, err
 }

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"slices"
 
 	"apnea/internal/engine"
 	"apnea/internal/fault"
@@ -73,7 +74,7 @@ func Reject() Op[RejectRequest, SteerResult] {
 // RejectRequest rejects at the current gate.
 type RejectRequest struct {
 	Reason string     `json:"-" flag:"reason" help:"what has to change; the next task answers it"`
-	Rework state.Kind `json:"-" flag:"rework" help:"what is redone: code (default) or phase_package"`
+	Rework state.Kind `json:"-" flag:"rework" help:"what is redone: code (default), phase_package, or plan to add phases"`
 	Human
 }
 
@@ -82,8 +83,8 @@ func (s *Session) reject(ctx context.Context, req RejectRequest) (SteerResult, e
 	if err != nil {
 		return SteerResult{}, err
 	}
-	if req.Rework != "" && req.Rework != state.KindCode && req.Rework != state.KindPackage {
-		return SteerResult{}, fault.New(fault.Usage, "--rework is code or phase_package, not %q", req.Rework)
+	if !slices.Contains([]state.Kind{"", state.KindCode, state.KindPackage, state.KindPlan}, req.Rework) {
+		return SteerResult{}, fault.New(fault.Usage, "--rework is code, phase_package or plan, not %q", req.Rework)
 	}
 	return s.decide(ctx, "reject", req.Human, engine.Judge(state.Result{Verdict: state.ChangesRequired, Rework: req.Rework, Body: reason}))
 }

@@ -84,6 +84,8 @@ func waysFromStall(r *state.Run) []string {
 		return "apnea note --role " + string(role) + " 'Address every blocking finding.'"
 	}
 	switch {
+	case !r.Working() && r.Phase.Package.Path == "":
+		return []string{"apnea finish", "apnea amend plan --note 'List the phases that are left.'"}
 	case !r.Working():
 		return []string{note(state.Coder), "apnea amend package --note 'Make it smaller.'", "apnea approve --i-am-human"}
 	case r.Step == state.Planning:

@@ -16,8 +16,11 @@ type Result struct {
 	// Rework is what a rejecting code review asks for.
 	Rework Kind
 	Nits   string
-	// Phases is a plan's count, or 0.
+	// Later is what a coder or a reviewer leaves for later.
+	Later string
+	// Phases is the count that a plan declares, or 0, and Outline its phases' headings.
 	Phases  int
+	Outline []PlannedPhase
 	Include []string
 	Last    *bool
 	Title   string
@@ -43,6 +46,10 @@ func (r *Run) Objection(res Result, p Policy) *Ending {
 		return &Ending{Why: Unchanged, Message: fmt.Sprintf("the reworked %s is byte for byte the version that it was to replace", turn.Artifact)}
 	case (p.EndWithPlan || refusedBefore) && r.Step == PhasePackaging && res.Last == nil && !r.Counted():
 		return &Ending{Why: Incomplete, Message: "the plan gives no count of phases, so the package's front matter needs `last: true` or `last: false`"}
+	case r.Step == Planning:
+		if err := r.CanAcceptPlan(res); err != nil {
+			return &Ending{Why: Incomplete, Message: err.Error()}
+		}
 	}
 	return nil
 }
@@ -98,16 +105,14 @@ func (r *Run) acceptPlan(res Result) {
 	r.Step = PlanReview
 	r.Rework = ""
 	r.Plan.Document = Document{Path: r.PlanCopy(r.Round(KindPlan)), Hash: res.Hash}
-	r.Plan.Count = nil
-	if res.Phases > 0 {
-		r.Plan.Count = new(res.Phases)
-	}
+	r.takePhases(res)
 }
 
 func (r *Run) acceptPackage(file string, res Result) {
 	r.Step = Coding
 	r.Rework = ""
 	r.Cause.Replanned = false
+	r.Cause.Extension = Extension{}
 	r.Plan.JustApproved = false
 	r.Phase.IdleReworks = 0
 	r.Phase.JustChecked = false
@@ -128,10 +133,12 @@ func (r *Run) acceptCode(file string, res Result) {
 		phase.IdleReworks = 0
 	}
 	r.releaseIncluded()
+	r.addFindings(KindCode, file, res)
 }
 
 func (r *Run) acceptReview(kind Kind, file string, res Result) {
 	r.Rework = ""
+	r.addFindings(kind, file, res)
 	if kind == KindPlanReview {
 		r.acceptPlanReview(file, res.Verdict == Approved)
 		return
@@ -141,7 +148,7 @@ func (r *Run) acceptReview(kind Kind, file string, res Result) {
 	}
 	r.Phase.Review = file
 	r.Phase.Reopened = false
-	r.addFindings(file, res)
+	r.Cause.Extension = Extension{}
 	if res.Verdict == Approved {
 		r.Step = Committing
 		r.Cause = Cause{}
@@ -150,6 +157,9 @@ func (r *Run) acceptReview(kind Kind, file string, res Result) {
 	r.Pinned = ""
 	r.Rework = cmp.Or(res.Rework, KindCode)
 	r.Step = r.Rework.Step()
+	if r.Rework == KindPlan {
+		r.askForPhases(file)
+	}
 }
 
 // acceptPlanReview goes on from a plan, which may be an amended one.
@@ -165,6 +175,8 @@ func (r *Run) acceptPlanReview(file string, approved bool) {
 		r.Rework = KindPlan
 	case phaseDropped && r.Phase.Number > 1 && !r.mayHaveCode():
 		r.skipToFinishing()
+	case r.onlyAddsPhases():
+		r.reviewAgain()
 	case r.Phase.Package.Path != "":
 		r.Rework = KindPackage
 		r.Cause.Replanned = true

@@ -1,5 +1,7 @@
 package state
 
+import "apnea/internal/fault"
+
 // AmendGoal replaces the goal.
 func (r *Run) AmendGoal(goal string) (Event, error) {
 	if err := r.CanSteer(); err != nil {
@@ -38,6 +40,11 @@ func (r *Run) Amend(k Kind, note string) (Event, error) {
 // that is written already goes straight to its checks and review.
 func (r *Run) Supply(k Kind, res Result) (Event, error) {
 	coded := r.codeHandedIn()
+	if k == KindPlan {
+		if err := r.CanAcceptPlan(res); err != nil {
+			return Event{}, fault.New(fault.BadFile, "the plan cannot be used: %v", err)
+		}
+	}
 	if err := r.returnToDocument(k); err != nil {
 		return Event{}, err
 	}

@@ -38,14 +38,6 @@ func (r *Run) CommitMessage(given string) string {
 	return cmp.Or(strings.TrimSpace(given), r.Phase.Package.Title, fmt.Sprintf("feat: apnea phase %d (%s)", r.Phase.Number, r.Slug))
 }
 
-// IsLastPhase reports whether the run ends with the phase in hand.
-func (r *Run) IsLastPhase(p Policy) bool {
-	if last := r.Phase.Package.Last; last != nil {
-		return *last
-	}
-	return p.EndWithPlan && r.Counted() && r.Phase.Number >= *r.Plan.Count
-}
-
 // Reopen sends the phase back to review, in a new round, because what would
 // be committed is no longer what was approved.
 func (r *Run) Reopen(reason string, paths []string) Event {

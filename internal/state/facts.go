@@ -7,16 +7,18 @@ import "encoding/json"
 // safe. Keys are only ever added.
 type facts struct {
 	Starting bool    `json:"starting,omitempty"`
+	Folder   string  `json:"folder,omitempty"`
 	Options  Options `json:"options,omitzero"`
 	Driving
 	Spent     Usage          `json:"spent,omitzero"`
 	Granted   map[string]int `json:"granted,omitempty"`
 	NotesUsed []int          `json:"notes_used,omitempty"`
 
-	Plan          Document `json:"plan,omitzero"`
-	PlanReview    string   `json:"plan_review,omitempty"`
-	PlanUnwritten bool     `json:"plan_owed,omitempty"`
-	JustApproved  bool     `json:"just_planned,omitempty"`
+	Plan          Document       `json:"plan,omitzero"`
+	PlanPhases    []PlannedPhase `json:"plan_phases,omitempty"`
+	PlanReview    string         `json:"plan_review,omitempty"`
+	PlanUnwritten bool           `json:"plan_owed,omitempty"`
+	JustApproved  bool           `json:"just_planned,omitempty"`
 
 	Phases  []PastPhase `json:"commits,omitempty"`
 	Base    Tree        `json:"base,omitzero"`
@@ -38,6 +40,7 @@ func (r *Run) EncodeFacts() ([]byte, error) {
 		Starting: r.Starting, Options: r.Options, Driving: r.Driving, Spent: r.Spent, Granted: r.Granted, NotesUsed: r.NotesUsed,
 		Plan: r.Plan.Document, PlanReview: r.Plan.Review, PlanUnwritten: r.Plan.Unwritten, JustApproved: r.Plan.JustApproved,
 		Phases: r.Phases, Base: r.Phase.Base, Skipped: r.Phase.Skipped, Phase: phaseFacts{r.Phase.Package, r.Phase.Progress},
+		Folder: r.Folder, PlanPhases: r.Plan.Phases,
 		Held: r.Held, Cause: r.Cause, Attempt: r.Attempt(),
 	})
 }
@@ -55,6 +58,8 @@ func (r *Run) DecodeFacts(data []byte) error {
 	r.Granted = f.Granted
 	r.NotesUsed = f.NotesUsed
 	r.Plan.Document = f.Plan
+	r.Folder = f.Folder
+	r.Plan.Phases = f.PlanPhases
 	r.Plan.Review = f.PlanReview
 	r.Plan.Unwritten = f.PlanUnwritten
 	r.Plan.JustApproved = f.JustApproved

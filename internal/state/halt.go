@@ -55,6 +55,8 @@ func (r *Run) reasonToHalt(p Policy) *fault.Error {
 		return AskedToStop()
 	case p.StopOnStall && r.Phase.IdleReworks >= mostIdleReworks:
 		return fault.New(Stalled, "the coder left the tree unchanged in two reworks running; tell it what is missing, change the package, or approve the work as it is")
+	case p.EndWithPlan && r.RunsOnWithoutPlan():
+		return fault.New(Stalled, "the plan lists no phases, and %d have gone by with none marked as the last; finish the run, amend the plan, or go on", len(r.Phases))
 	case !p.Pause || !slices.Contains(r.Driving.Pauses, pause) || r.Driving.PausedAt == key:
 		return nil
 	case pause == PausePlan:
@@ -80,6 +82,8 @@ func (r *Run) pauseHere() (pause Pause, key string) {
 // once, so that the next driver goes on.
 func (r *Run) Halt(reason *fault.Error) Event {
 	switch {
+	case reason.Code == Stalled && r.RunsOnWithoutPlan():
+		r.Driving.PausedAt = r.endlessPlanKey()
 	case reason.Code == Stalled && !r.Working():
 		r.Phase.IdleReworks = 0
 	case reason.Code == Paused && reason.Step != "":

@@ -3,8 +3,6 @@ package state
 import (
 	"cmp"
 	"slices"
-
-	"apnea/internal/text"
 )
 
 // Phase is the phase in hand. After the last commit it keeps that phase's
@@ -51,32 +49,6 @@ type Progress struct {
 	LeftOut Names `json:"omit,omitempty"`
 }
 
-// Finding is what one review said against a phase's code.
-type Finding struct {
-	Round int `json:"round"`
-	// Blocking tells the findings of a rejection from nits.
-	Blocking bool `json:"blocking,omitempty"`
-	// Text is the start of it, and Artifact the review that has all of it.
-	Text     string `json:"text"`
-	Artifact string `json:"artifact"`
-}
-
-// findingWidth keeps a long run's facts small, since every save writes them.
-const findingWidth = 600
-
-func (r *Run) addFindings(review string, res Result) {
-	add := func(blocking bool, said string) {
-		if said != "" {
-			finding := Finding{Round: r.Round(KindCode), Blocking: blocking, Text: text.Line(said, findingWidth), Artifact: review}
-			r.Phase.Findings = append(r.Phase.Findings, finding)
-		}
-	}
-	if res.Verdict != Approved {
-		add(true, res.Body)
-	}
-	add(false, res.Nits)
-}
-
 // PastPhase is a finished phase. A run that an older apnea began has only the
 // Commit of the phases that it finished.
 type PastPhase struct {
@@ -119,7 +91,8 @@ func (r *Run) CommitsMade() []Commit {
 // with the same number and the new base in its place.
 func (r *Run) finishPhase(commit Commit, newBase Tree) {
 	r.Phases = append(r.Phases, PastPhase{
-		Commit: commit, Title: cmp.Or(r.Phase.Package.Title, commit.Subject), BaseCommit: r.Phase.Base.Head, Findings: r.Phase.Findings,
+		Commit: commit, Title: cmp.Or(r.Planned(commit.Phase).Title, r.Phase.Package.Title, commit.Subject),
+		BaseCommit: r.Phase.Base.Head, Findings: r.Phase.Findings,
 	})
 	r.Phase = Phase{Number: r.Phase.Number, Base: newBase}
 }

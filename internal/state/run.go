@@ -13,7 +13,9 @@ import (
 type Run struct {
 	// ID is "" for a run that keeps the TypeScript tool's flat layout.
 	ID, Slug, Goal string
-	VCS            Backend
+	// Folder is where in the repository the goal was given, or "" for its root.
+	Folder string
+	VCS    Backend
 	// Starting is set until the run's branch exists.
 	Starting bool
 	Step     Step
@@ -67,6 +69,8 @@ type Plan struct {
 	Document
 	// Count is the number of phases, or nil if the plan does not say.
 	Count *int
+	// Phases lists them, the finished ones too. An older run may have only a Count.
+	Phases []PlannedPhase
 	// Review is the path of its latest review.
 	Review string
 	// Unwritten says that plan.md does not hold a person's new plan yet.
@@ -94,6 +98,8 @@ type Cause struct {
 	Note string `json:"note,omitempty"`
 	// Replanned says that the package is redone because the plan changed.
 	Replanned bool `json:"replanned,omitempty"`
+	// Extension is set while a reviewer's request for further phases is answered.
+	Extension Extension `json:"extension,omitzero"`
 }
 
 // Tree is the working copy at one moment, and the commit under it.
@@ -120,6 +126,7 @@ func (r *Run) Counted() bool { return r.Plan.Count != nil && *r.Plan.Count > 0 }
 // Seed is what a new run starts from.
 type Seed struct {
 	ID, Slug, Goal string
+	Folder         string
 	VCS            Backend
 	AllowDirty     bool
 	Options        Options
@@ -136,7 +143,8 @@ type Seed struct {
 // the branch is made.
 func Start(seed Seed) (*Run, Event) {
 	r := &Run{
-		ID: seed.ID, Slug: seed.Slug, Goal: seed.Goal, VCS: seed.VCS, Starting: true, Step: Planning, Phase: Phase{Number: 1},
+		ID: seed.ID, Slug: seed.Slug, Goal: seed.Goal, Folder: seed.Folder,
+		VCS: seed.VCS, Starting: true, Step: Planning, Phase: Phase{Number: 1},
 		AllowDirty: seed.AllowDirty, Options: seed.Options, Driving: seed.Driving,
 		Rounds: map[string]int{}, RolePanes: map[Role]RolePane{}, OpenedPanes: []Pane{},
 	}

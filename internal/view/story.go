@@ -49,9 +49,8 @@ func (s Story) stages() []stage {
 		plan.Tone = active
 	}
 	stages := []stage{plan}
-	titles := artifact.PhaseTitles(artifact.Body(s.Read(r.Artifact(state.KindPlan, 0, 0))))
 	for n := 1; n <= min(last, mostAhead); n++ {
-		stages = append(stages, s.phase(n, titles[n]))
+		stages = append(stages, s.phase(n, r.Planned(n).Title))
 	}
 	return append(stages, pr)
 }
