@@ -91,9 +91,9 @@ func answer(w http.ResponseWriter, path string, m move) {
 	id := fmt.Sprintf("id_%x", rand.Uint64())
 	switch {
 	case strings.HasSuffix(path, "/messages"):
-		anthropic(w, id, m)
+		anthropic(w, id, bill{input: tokensIn, output: tokensOut}, m)
 	case strings.HasSuffix(path, "/responses"):
-		responses(w, id, m)
+		responses(w, id, bill{input: tokensIn, output: tokensOut}, m)
 	case strings.HasSuffix(path, "/completions"):
 		completions(w, id, m)
 	default:
@@ -105,30 +105,41 @@ func event(w io.Writer, kind, format string, args ...any) {
 	fmt.Fprintf(w, "event: %s\ndata: {\"type\":%q%s}\n\n", kind, kind, fmt.Sprintf(format, args...))
 }
 
-func anthropic(w io.Writer, id string, m move) {
-	block, delta, stop := `{"type":"text","text":""}`, `{"type":"text_delta","text":`+quote(m.words)+`}`, "end_turn"
-	if m.tool != "" {
-		block = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%s","name":%q,"input":{}}`, id, m.tool)
-		delta, stop = `{"type":"input_json_delta","partial_json":`+quote(quote(m.args))+`}`, "tool_use"
-	}
+// bill is what one answer is said to have used. input includes cached.
+type bill struct{ input, cached, output int }
+
+// anthropic streams the moves as one answer.
+func anthropic(w io.Writer, id string, used bill, moves ...move) {
 	event(w, "message_start", `,"message":{"id":"msg_%s","type":"message","role":"assistant","model":"claude-sonnet-4-5","content":[],`+
-		`"stop_reason":null,"usage":{"input_tokens":%d,"output_tokens":1}}`, id, tokensIn)
-	event(w, "content_block_start", `,"index":0,"content_block":%s`, block)
-	event(w, "content_block_delta", `,"index":0,"delta":%s`, delta)
-	event(w, "content_block_stop", `,"index":0`)
-	event(w, "message_delta", `,"delta":{"stop_reason":%q},"usage":{"output_tokens":%d}`, stop, tokensOut)
+		`"stop_reason":null,"usage":{"input_tokens":%d,"cache_read_input_tokens":%d,"output_tokens":1}}`, id, used.input-used.cached, used.cached)
+	stop := "end_turn"
+	for i, m := range moves {
+		block, delta := `{"type":"text","text":""}`, `{"type":"text_delta","text":`+quote(m.words)+`}`
+		if m.tool != "" {
+			block = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%s_%d","name":%q,"input":{}}`, id, i, m.tool)
+			delta = `{"type":"input_json_delta","partial_json":` + quote(quote(m.args)) + `}`
+			stop = "tool_use"
+		}
+		event(w, "content_block_start", `,"index":%d,"content_block":%s`, i, block)
+		event(w, "content_block_delta", `,"index":%d,"delta":%s`, i, delta)
+		event(w, "content_block_stop", `,"index":%d`, i)
+	}
+	event(w, "message_delta", `,"delta":{"stop_reason":%q},"usage":{"output_tokens":%d}`, stop, used.output)
 	event(w, "message_stop", "")
 }
 
-func responses(w io.Writer, id string, m move) {
-	out := fmt.Sprintf(`{"type":"message","id":%q,"role":"assistant","content":[{"type":"output_text","text":%s}]}`, id, quote(m.words))
-	if m.tool != "" {
-		out = fmt.Sprintf(`{"type":"function_call","call_id":%q,"name":%q,"arguments":%s}`, id, m.tool, quote(quote(m.args)))
-	}
+// responses streams the moves as one answer.
+func responses(w io.Writer, id string, used bill, moves ...move) {
 	event(w, "response.created", `,"response":{"id":%q}`, id)
-	event(w, "response.output_item.done", `,"output_index":0,"item":%s`, out)
-	event(w, "response.completed", `,"response":{"id":%q,"usage":{"input_tokens":%d,"output_tokens":%d,"total_tokens":%d}}`,
-		id, tokensIn, tokensOut, tokensIn+tokensOut)
+	for i, m := range moves {
+		out := fmt.Sprintf(`{"type":"message","id":%q,"role":"assistant","content":[{"type":"output_text","text":%s}]}`, id, quote(m.words))
+		if m.tool != "" {
+			out = fmt.Sprintf(`{"type":"function_call","call_id":"%s_%d","name":%q,"arguments":%s}`, id, i, m.tool, quote(quote(m.args)))
+		}
+		event(w, "response.output_item.done", `,"output_index":%d,"item":%s`, i, out)
+	}
+	event(w, "response.completed", `,"response":{"id":%q,"usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d},"output_tokens":%d,"total_tokens":%d}}`,
+		id, used.input, used.cached, used.output, used.input+used.output)
 }
 
 func completions(w io.Writer, id string, m move) {
