@@ -108,7 +108,7 @@ func enterWorktree(r *rig) {
 	states := strings.Fields(r.sh("find " + r.world.Root + " -path '*/apnea/checkouts/*' -name state.json -not -path '*/saved/*'"))
 	require.Len(r, states, 1)
 	require.Equal(r, []string{"mine"}, r.uncommitted())
-	r.root = filepath.Dir(filepath.Dir(states[0]))
+	r.root = r.read(filepath.Join(filepath.Dir(states[0]), ".root"))
 }
 
 func recoveries() []scenario {

@@ -169,6 +169,11 @@ func (tx *Tx) retire(done *Abandonment, req AbandonRequest) error {
 			return err
 		}
 	}
+	if tx.Run != nil {
+		if err := tx.store.CloseOutboxes(tx.Run); err != nil {
+			return err
+		}
+	}
 	now := time.Now()
 	done.Backup = store.AbandonedPath(now, uuid.NewString())
 	done.Audit = done.Backup + ".audit.json"

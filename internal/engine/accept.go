@@ -35,8 +35,7 @@ func (tx *Tx) acceptArtifact(seen observation) (*state.Result, error) {
 	if err := tx.save(); err != nil {
 		return nil, err
 	}
-	tx.closePanes()
-	return &result, nil
+	return &result, tx.closeDown()
 }
 
 // collectArtifact brings what the agent wrote into the store, and .apnea/ back into

@@ -21,7 +21,7 @@ func (tx *Tx) Recover() ([]state.Event, error) {
 	case r.Commit != nil:
 		_, err = tx.completeCommit()
 	case r.Step == state.Done:
-		tx.closePanes()
+		err = tx.closeDown()
 	case r.Working():
 		err = tx.settleTurn()
 	}
@@ -29,6 +29,12 @@ func (tx *Tx) Recover() ([]state.Event, error) {
 		err = nil
 	}
 	return slices.Concat(tx.events, tx.unsaved), err
+}
+
+// closeDown removes what a run that is done no longer needs.
+func (tx *Tx) closeDown() error {
+	tx.closePanes()
+	return tx.store.CloseOutboxes(tx.Run)
 }
 
 // settleTurn takes a look at the turn, and a second if its artifact is very fresh.

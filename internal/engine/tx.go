@@ -62,7 +62,7 @@ func (e *Engine) withLock(ctx context.Context, terms Terms, operation func(*Tx) 
 	// A save that fails is the worse news.
 	err = cmp.Or(tx.save(), err)
 	if !terms.Glance || len(tx.events) > 0 {
-		_ = locked.Relink() // The operation stands, and the next one links again.
+		_ = tx.tidy(terms) // The operation stands, and the next one tidies again.
 	}
 	return err
 }

@@ -107,7 +107,7 @@ func (l *Locked) newMove(visible *disk.Dir, listTracked func() ([]string, error)
 	}
 	// A state that cannot be read has no agent that apnea could wait for.
 	if r, _ := l.Peek(StateFile); r != nil {
-		if r.Working() {
+		if r.Working() && isRealFolder(visible, path.Dir(nameOf(r.Turn.Artifact))) {
 			m.artifact = nameOf(r.Turn.Artifact)
 			m.keepFolder(path.Dir(m.artifact))
 			m.dispatchedAt = r.Turn.Began()

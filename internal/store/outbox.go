@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"apnea/internal/disk"
+	"apnea/internal/fault"
 	"apnea/internal/state"
 	"apnea/internal/text"
 )
@@ -102,7 +102,7 @@ func (s *Store) WatchArrival(turn *state.Turn) *Watch {
 }
 
 // Collect moves the latest version of an artifact to its own path, and sets any
-// other aside. Whatever else the role has left in its outbox is kept too.
+// other aside. Whatever the role has left beside it in the outbox is kept too.
 func (l *Locked) Collect(r *state.Run, role state.Role, artifact string) error {
 	places := l.placesOf(role, artifact)
 	inPlace := len(places) > 0 && places[len(places)-1].dir == l.home
@@ -120,33 +120,45 @@ func (l *Locked) Collect(r *state.Run, role state.Role, artifact string) error {
 			return fmt.Errorf("take in %s: %w", p.dir.Path(p.name), err)
 		}
 	}
-	return l.emptyOutbox(r, role)
+	return l.keepLeftovers(r, path.Dir(outboxName(role, artifact)))
 }
 
-// emptyOutbox leaves nothing for a check or a formatter to trip over. The outbox
-// itself stays, since it may be the working directory of an agent in a pane.
-func (l *Locked) emptyOutbox(r *state.Run, role state.Role) error {
+// keepLeftovers moves the other files that a role wrote beside its artifact, so that
+// no check or formatter trips over them.
+func (l *Locked) keepLeftovers(r *state.Run, folder string) error {
 	visible, err := l.openVisible()
-	outbox := path.Join(outboxFolder, string(role))
-	if visible == nil || !isRealFolder(visible, outbox) {
+	if visible == nil {
 		return err
 	}
-	var rest []string
-	err = fs.WalkDir(visible.FS(), outbox, func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil, name == outbox:
-			return err
-		case !entry.Type().IsRegular():
-			rest = append(rest, name)
-			return nil
+	entries, _ := visible.List(folder) // An outbox that is gone holds nothing.
+	for _, entry := range entries {
+		if !entry.Type().IsRegular() {
+			continue
 		}
-		keptAs := fmt.Sprintf("%s.%d", strings.TrimPrefix(name, outboxFolder), time.Now().UnixMilli())
-		return l.home.MoveFrom(visible, name, path.Join(nameOf(r.Dir()+"/tasks/left-over"), keptAs))
-	})
-	for _, name := range slices.Backward(rest) {
-		_ = visible.Remove(name) // One that is in use again can stay.
+		keptAs := fmt.Sprintf("%s/tasks/left-over/%s.%d", r.Dir(), entry.Name(), time.Now().UnixMilli())
+		if err := l.home.MoveFrom(visible, path.Join(folder, entry.Name()), nameOf(keptAs)); ignoreMissing(err) != nil {
+			return err
+		}
 	}
-	return ignoreMissing(err)
+	return nil
+}
+
+// CloseOutboxes removes the outboxes of a run that has ended, and keeps what is in them.
+func (l *Locked) CloseOutboxes(r *state.Run) error {
+	visible, err := l.openVisible()
+	if visible == nil || !isRealFolder(visible, outboxFolder) {
+		return err
+	}
+	err = fs.WalkDir(visible.FS(), outboxFolder, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return err
+		}
+		return l.keepLeftovers(r, name)
+	})
+	if err != nil {
+		return err
+	}
+	return visible.RemoveAll(outboxFolder)
 }
 
 // OpenOutbox makes the folder in which a role is to write an artifact.
@@ -155,9 +167,8 @@ func (l *Locked) OpenOutbox(role state.Role, artifact string) error {
 	if err != nil {
 		return err
 	}
-	err = visible.MkdirAll(path.Dir(outboxName(role, artifact)), 0o777)
-	if err != nil && !errors.Is(err, fs.ErrPermission) && !isRealFolder(visible, outboxFolder) && visible.Exists(outboxFolder) {
-		return fmt.Errorf("%s must be a folder; move it away: %w", visible.Path(outboxFolder), err)
+	if visible.Exists(outboxFolder) && !isRealFolder(visible, outboxFolder) {
+		return fault.New(fault.BadFile, "%s must be a folder, not a link or a file; move it away", visible.Path(outboxFolder))
 	}
-	return err
+	return visible.MkdirAll(path.Dir(outboxName(role, artifact)), 0o777)
 }

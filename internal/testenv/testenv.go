@@ -76,11 +76,16 @@ func At(root string) (*World, error) {
 func Need(t testing.TB, program string) {
 	t.Helper()
 	if _, err := proc.Env(os.Environ()).Find("", program); err != nil {
-		if os.Getenv("APNEA_TEST_NO_SKIP") != "" {
-			t.Fatalf("this test needs %s, and may not be skipped", program)
-		}
-		t.Skipf("needs %s", program)
+		skipUnlessRequired(t, program)
 	}
+}
+
+func skipUnlessRequired(t testing.TB, missing string) {
+	t.Helper()
+	if os.Getenv("APNEA_TEST_NO_SKIP") != "" {
+		t.Fatalf("this test needs %s, and may not be skipped", missing)
+	}
+	t.Skipf("needs %s", missing)
 }
 
 // Sh runs a shell script in dir, requires success, and returns its trimmed
