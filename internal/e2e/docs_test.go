@@ -55,7 +55,7 @@ func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 				target = filepath.Join(filepath.Dir(page), file)
 			}
 			if assert.FileExists(t, target, page) && anchor != "" {
-				headings := strings.NewReplacer(" ", "-", ":", "", ",", "", "`", "").Replace(strings.ToLower(readFile(t, target)))
+				headings := strings.NewReplacer(" ", "-", ":", "", "'", "", ",", "", "`", "").Replace(strings.ToLower(readFile(t, target)))
 				assert.Contains(t, headings, "#-"+anchor+"\n", "%s links to %s", page, link)
 			}
 		}
