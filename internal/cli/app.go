@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"apnea/internal/disk"
 	"apnea/internal/fault"
 	"apnea/internal/ops"
 	"apnea/internal/proc"
@@ -81,7 +82,7 @@ func interruptible(cmd *cobra.Command) (context.Context, context.CancelFunc) {
 func (a *app) host() (ops.Host, error) {
 	dir, err := filepath.Abs(a.dir)
 	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
+		dir, err = disk.TruePath(dir)
 	}
 	if cause, ok := errors.AsType[*os.PathError](err); ok {
 		return ops.Host{}, fault.New(fault.Usage, "cannot work in %s: %v", cause.Path, cause.Err)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -15,9 +16,10 @@ import (
 // schemaOf describes a request by the tags that the CLI binds too.
 func schemaOf[Req any]() (*jsonschema.Resolved, error) {
 	schema, err := jsonschema.For[Req](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[state.Kind](): enum(state.Kinds()),
-		reflect.TypeFor[state.Mode](): enum(state.Modes()),
-		reflect.TypeFor[state.Role](): enum(state.Workers()),
+		reflect.TypeFor[state.Kind]():  enum(state.Kinds()),
+		reflect.TypeFor[state.Mode]():  enum(state.Modes()),
+		reflect.TypeFor[startAction](): enum([]startAction{actionStart, actionResume}),
+		reflect.TypeFor[state.Role]():  enum(state.Workers()),
 	}})
 	if err != nil {
 		return nil, fmt.Errorf("describe %s: %w", reflect.TypeFor[Req](), err)
@@ -28,10 +30,13 @@ func schemaOf[Req any]() (*jsonschema.Resolved, error) {
 			property.Description = field.Tag.Get("help")
 			// Some model APIs refuse a list of types, such as ["null", "integer"].
 			if n := len(property.Types); n > 0 {
-				property.Type, property.Types = property.Types[n-1], nil
+				property.Type = property.Types[n-1]
+				property.Types = nil
 			}
 		}
 	}
+	// Whether a goal is needed depends on the action, and the operation says so.
+	schema.Required = slices.DeleteFunc(schema.Required, func(name string) bool { return name == "goal" })
 	return schema.Resolve(nil)
 }
 

@@ -3,10 +3,10 @@
 package mcpserver
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -18,19 +18,30 @@ import (
 	"apnea/internal/text"
 )
 
-// Serve answers one client until it closes the input, or ctx is done.
-func Serve(ctx context.Context, host ops.Host, version string, in io.ReadCloser, out io.WriteCloser) error {
+type server struct {
+	*mcp.Server
+	host    ops.Host
+	lasting lastingCalls
+}
+
+// Serve answers one client until it closes the input, or ctx is done. A commit that
+// is under way when the input closes is finished first.
+func Serve(ctx context.Context, host ops.Host, version string, in io.ReadCloser, out io.Writer) error {
 	// Whatever started the server, its caller is an agent.
 	host.Terminal = false
 	host.ToolsOnly = true
-	server := mcp.NewServer(&mcp.Implementation{Name: "apnea", Version: version}, &mcp.ServerOptions{Instructions: instructions + artifact.Primer()})
+	s := &server{
+		Server: mcp.NewServer(&mcp.Implementation{Name: "apnea", Version: version}, &mcp.ServerOptions{Instructions: instructions + artifact.Primer()}),
+		host:   host, lasting: lastingCalls{ctx: ctx, calls: map[string]*lastingCall{}},
+	}
+	defer s.lasting.running.Wait()
 	err := errors.Join(
-		offer(server, host, ops.Start()), offer(server, host, ops.Dispatch()), offer(server, host, briefWait()),
-		offer(server, host, ops.Verify()), offer(server, host, ops.Commit()), offer(server, host, ops.Note()),
-		offer(server, host, ops.Status()),
+		offer(s, startOrResume(), brief), offer(s, ops.Dispatch(), brief), offer(s, briefWait(), brief),
+		offer(s, ops.Verify(), lasting), offer(s, ops.Commit(), lasting), offer(s, ops.Note(), brief),
+		offer(s, ops.Status(), readOnly),
 	)
 	if err == nil {
-		err = server.Run(ctx, &mcp.IOTransport{Reader: in, Writer: out})
+		err = s.Run(ctx, &lineTransport{in: in, out: out})
 	}
 	if ctx.Err() != nil || errors.Is(err, io.EOF) {
 		return nil
@@ -41,42 +52,60 @@ func Serve(ctx context.Context, host ops.Host, version string, in io.ReadCloser,
 const instructions = "Each tool is an apnea command, and answers with that command's JSON. " +
 	"Its legal_next lists the tools to call next, and its next_command names the kind to dispatch.\n\n"
 
-// briefWait answers before the minute after which many clients give a call up.
-func briefWait() ops.Op[ops.WaitRequest, ops.WaitResult] {
-	op := ops.Wait()
-	op.Long = "If data.pending is true, the agent is still at work: call this again. Here budget_ms defaults to 45000."
-	op.Run = func(s *ops.Session, ctx context.Context, req ops.WaitRequest) (ops.WaitResult, error) {
-		req.Budget = cmp.Or(req.Budget, new(int64(45_000)))
-		return ops.Wait().Run(s, ctx, req)
-	}
-	return op
-}
+// nature is how a tool's call is treated.
+type nature int
 
-func offer[Req any, Res reply.Result](server *mcp.Server, host ops.Host, op ops.Op[Req, Res]) error {
+const (
+	// brief ends when its client gives it up.
+	brief nature = iota
+	readOnly
+	// lasting goes on; see lastingCalls.
+	lasting
+)
+
+func offer[Req any, Res reply.Result](s *server, op ops.Op[Req, Res], kind nature) error {
 	schema, err := schemaOf[Req]()
 	if err != nil {
 		return err
 	}
-	tool := &mcp.Tool{Name: op.Tool, Description: text.Join(" ", op.Short+".", op.Long), InputSchema: schema.Schema()}
-	tool.Annotations = &mcp.ToolAnnotations{ReadOnlyHint: op.Tool == ops.Status().Tool}
-	server.AddTool(tool, func(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		s := ops.NewSession(host)
-		defer s.Close()
+	tool := &mcp.Tool{
+		Name: op.Tool, Description: text.Join(" ", op.Short+".", op.Long), InputSchema: schema.Schema(),
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: kind == readOnly},
+	}
+	if kind == lasting {
+		tool.Description += " If the call times out, the work goes on: call it again with the same arguments."
+	}
+	s.AddTool(tool, func(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		var req Req
 		if err := decode(schema, call.Params.Arguments, &req); err != nil {
 			return answer(reply.Failure(fault.New(fault.Usage, "the arguments of %s are wrong: %s", op.Tool, text.Line(err.Error(), 400)), reply.Guide{}), nil)
 		}
-		result, err := op.Run(s, ctx, req)
-		if err != nil {
-			return answer(reply.Failure(s.Refuse(err)), s.Alerts())
+		stopProgress := reportProgress(ctx, call)
+		defer stopProgress()
+		work := func(ctx context.Context) (*mcp.CallToolResult, error) { return runTool(ctx, s.host, op, req) }
+		if kind == lasting {
+			return s.lasting.join(ctx, fmt.Sprintf("%s %#v", op.Tool, req), work)
 		}
-		envelope, err := reply.Success(result)
-		if err != nil {
-			return nil, err
+		if kind == brief {
+			s.lasting.forgetFinished()
 		}
-		return answer(envelope, s.Alerts())
+		return work(ctx)
 	})
 	return nil
+}
+
+func runTool[Req any, Res reply.Result](ctx context.Context, host ops.Host, op ops.Op[Req, Res], req Req) (*mcp.CallToolResult, error) {
+	session := ops.NewSession(host)
+	defer session.Close()
+	result, err := op.Run(session, ctx, req)
+	if err != nil {
+		return answer(reply.Failure(session.Refuse(err)), session.Alerts())
+	}
+	envelope, err := reply.Success(result)
+	if err != nil {
+		return nil, err
+	}
+	return answer(envelope, session.Alerts())
 }
 
 func answer(envelope reply.Envelope, warnings []string) (*mcp.CallToolResult, error) {

@@ -3,6 +3,7 @@ package store
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -40,35 +41,44 @@ func watchFiles(files ...string) *Watch {
 		_ = watcher.Add(filepath.Dir(file))
 	}
 	changed := make(chan bool, 1)
-	w := &Watch{Changed: changed, watcher: watcher}
-	go w.relay(files, changed)
-	return w
+	go relay{events: watcher.Events, errors: watcher.Errors, files: files, reportsEveryWrite: runtime.GOOS == "linux"}.run(changed)
+	return &Watch{Changed: changed, watcher: watcher}
 }
 
-func (w *Watch) relay(files []string, changed chan bool) {
+// relay turns a watcher's events into a Watch's.
+type relay struct {
+	events <-chan fsnotify.Event
+	errors <-chan error
+	files  []string
+	// reportsEveryWrite holds for inotify, where a file that appears with no write after
+	// it was renamed there. kqueue misses the writes that come before it watches a new file.
+	reportsEveryWrite bool
+}
+
+func (r relay) run(changed chan bool) {
 	var created <-chan time.Time
 	var file string
 	for {
 		whole := false
 		select {
-		case event, open := <-w.watcher.Events:
+		case event, open := <-r.events:
 			if !open {
 				return
 			}
-			if !slices.Contains(files, event.Name) {
+			if !slices.Contains(r.files, event.Name) {
 				continue
 			}
 			file = event.Name
 			created = nil
-			if event.Has(fsnotify.Create) {
+			if event.Has(fsnotify.Create) && r.reportsEveryWrite {
 				created = time.After(writeLag)
 				continue
 			}
-		case <-w.watcher.Errors:
+		case <-r.errors:
 			continue
 		case <-created:
 			info, err := os.Stat(file)
-			whole = err == nil && info.Size() > 0 && len(w.watcher.Events) == 0
+			whole = err == nil && info.Size() > 0 && len(r.events) == 0
 		}
 		// Only the latest change matters, so one that nobody has taken is dropped.
 		select {

@@ -62,10 +62,13 @@ func (j *jjRepo) stream(ctx context.Context, s *scratch, w io.Writer, args ...st
 // ours reached jj's log and, on a full disk, not its record of the working copy.
 // Taking that operation back touches no file; jj's own cure would fork the change.
 func (j *jjRepo) undoHalfSnapshot(ctx context.Context, refusal error) bool {
-	template := `if((self.snapshot() || self.description() == "untrack paths") && self.tags().contains(` + quote(signature) +
-		`), self.parents().map(|p| p.id().short(12)).join("+"))`
-	parent, err := j.jj(ctx, nil, "operation", "log", asItIs, "--no-graph", "--limit=1", "-T", template)
-	if err != nil || parent == "" || !said(refusal, "since operation "+parent) {
+	// Versions of jj differ in what they call an operation's command line, but each
+	// shows it in its own log.
+	const template = `if(self.snapshot() || self.description() == "untrack paths",` +
+		` self.parents().map(|p| p.id().short(12)).join("+") ++ "\n" ++ builtin_op_log_compact)`
+	out, err := j.jj(ctx, nil, "operation", "log", asItIs, "--no-graph", "--limit=1", "-T", template)
+	parent, shown, _ := strings.Cut(out, "\n")
+	if err != nil || !strings.Contains(shown, signature) || !said(refusal, "since operation "+parent) {
 		return false
 	}
 	_, err = j.jj(ctx, nil, "operation", "restore", asItIs, parent)
