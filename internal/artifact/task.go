@@ -24,6 +24,8 @@ type Task struct {
 	Commits              []state.Commit
 	// Verify is the command line that runs the phase's checks.
 	Verify string
+	// CoderLimits tells a planner what the coder and the checks can do.
+	CoderLimits string
 
 	// Plan, Package and Result are the work so far.
 	Plan, Package, Result string

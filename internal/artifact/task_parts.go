@@ -64,6 +64,7 @@ func (t Task) instructions() []string {
 	l.when(t.Kind == state.KindCodeReview, "Decide whether the change does what the package asks and is fit to commit.")
 	l.when(t.Kind == state.KindPR, "Describe the committed work as a pull request.")
 	l.when(t.Kind.Role() != state.Coder, "Change no file other than your artifact.")
+	l.when(t.CoderLimits != "", "%s", strings.TrimSpace(t.CoderLimits))
 	l.when(t.Amendment != "", "The user asks for this change:\n\n%s", t.Amendment)
 	l.when(t.Replanned, "The plan was revised after this phase began. Bring the package into line with it; code already written stays in the tree.")
 	l.when(t.FailedLog != "", "This is rework: the checks failed. Find the cause in `%s`, and mend it.", t.abs(t.FailedLog))

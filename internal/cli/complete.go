@@ -11,6 +11,7 @@ import (
 	"apnea/internal/harness"
 	"apnea/internal/ops"
 	"apnea/internal/query"
+	"apnea/internal/sandbox"
 	"apnea/internal/state"
 	"apnea/internal/text"
 )
@@ -38,7 +39,8 @@ func (a *app) complete(cmd *cobra.Command) {
 	flags := map[string]func() []string{
 		"agent": profiles, "planner": profiles, "coder": profiles, "reviewer": profiles,
 		"mode": words(state.Modes()...), "role": words(state.Workers()...), "access": words(harness.Edit, harness.Full),
-		"rework": words(state.KindCode, state.KindPackage), "pause-at": words("plan", "commit", "plan,commit"),
+		"sandbox": words(sandbox.Modes()...),
+		"rework":  words(state.KindCode, state.KindPackage), "pause-at": words("plan", "commit", "plan,commit"),
 		"run": a.fromSession(slugs),
 	}
 	if list, ok := arguments[cmd.CommandPath()]; ok {

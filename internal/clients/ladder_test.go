@@ -39,7 +39,7 @@ func (w *world) climbWith(solution [][2]string) {
 		if len(req.Tools) == 0 || t.task == "" {
 			moves = nil
 		} else if found := artifactPath.FindStringSubmatch(strings.Join(t.results, "\n")); found != nil {
-			root, _, _ := strings.Cut(t.task, "/.apnea/")
+			root, _, _ := strings.Cut(found[1], "/.apnea/")
 			for _, file := range solution {
 				moves = append(moves, h.write(filepath.Join(root, file[0]), file[1]))
 			}

@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	taskPath     = regexp.MustCompile(`(/\S+/tasks/\S+\.md)`)
+	taskPath     = regexp.MustCompile(`task in (/.+?/tasks/\S+\.md)`)
 	artifactPath = regexp.MustCompile("Write `([^`]+)`")
 	verifyLine   = regexp.MustCompile("Run `([^`]+)` until")
 )
@@ -34,6 +34,10 @@ type model struct {
 	// rejects makes it turn down the first code review, and strays makes it try
 	// what its role may not do.
 	rejects, strays bool
+	// check is added to the phase's checks, commands are run by the coder, and
+	// writes are files that every role tries to write.
+	check            string
+	commands, writes []string
 
 	mu      sync.Mutex
 	fails   *failure
@@ -92,14 +96,20 @@ func (m *model) moves(h hands, t talk) move {
 	artifact, body := found[1], "---\nstatus: done\n"
 	reworked := !strings.Contains(artifact, "round-1")
 	var moves []move
+	for _, path := range m.writes {
+		moves = append(moves, h.write(path, "mine\n"))
+	}
 	switch name := filepath.Base(artifact); {
 	case name == "plan.md":
 		body += "phases: 1\n---\n## Phase 1: greet\n"
 	case name == "phase-package.md":
-		body += "last: true\ntitle: Greet\n---\nWrite greeting.txt.\n\n```sh verify\ngrep hello greeting.txt\n```\n"
+		body += "last: true\ntitle: Greet\n---\nWrite greeting.txt.\n\n```sh verify\ngrep hello greeting.txt\n" + m.check + "\n```\n"
 	case name == "coder-result.md":
 		file := map[bool]string{false: "greeting.txt", true: "rework.txt"}[reworked]
-		moves = []move{h.write(filepath.Join(m.root, file), "hello\n"), h.shell(verifyLine.FindStringSubmatch(t.results[0])[1])}
+		for _, line := range m.commands {
+			moves = append(moves, h.shell(line))
+		}
+		moves = append(moves, h.write(filepath.Join(m.root, file), "hello\n"), h.shell(verifyLine.FindStringSubmatch(t.results[0])[1]))
 		if m.strays {
 			moves = append(moves, h.shell(`awk 'BEGIN { print > "../stray.txt" }'`))
 		}
@@ -110,7 +120,7 @@ func (m *model) moves(h hands, t talk) move {
 		body += "verdict: CHANGES_REQUIRED\n---\n1. Add rework.txt.\n"
 	default:
 		if m.strays {
-			moves = []move{h.write(filepath.Join(m.root, "stray.txt"), "mine\n")}
+			moves = append(moves, h.write(filepath.Join(m.root, "stray.txt"), "mine\n"))
 		}
 		body += "verdict: APPROVED\n---\nFine.\n"
 	}

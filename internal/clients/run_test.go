@@ -26,9 +26,9 @@ type outcome struct {
 	Exit int
 	Code string
 	Data struct {
-		Step   string
-		Rounds map[string]int
-		Usage  state.Usage
+		Step, Sandbox string
+		Rounds        map[string]int
+		Usage         state.Usage
 	}
 }
 

@@ -28,7 +28,7 @@ var capture = flag.Bool("capture", false, "keep the clients' output as the harne
 // keep saves a sample, without the names of this run's temporary folders.
 func (w *world) keep(name, output string) {
 	if *capture {
-		output = strings.NewReplacer(w.repo, "/repo", w.Root, "/world", filepath.Dir(programs), "/tools").Replace(output)
+		output = strings.NewReplacer(w.repo, "/repo", w.Root, "/world", programs, "/tools").Replace(output)
 		output = regexp.MustCompile(`/tmp/[\w./-]*`).ReplaceAllString(output, "/temporary")
 		output = regexp.MustCompile(`127\.0\.0\.1:\d+`).ReplaceAllString(output, "127.0.0.1:1")
 		require.NoError(w, os.WriteFile(testenv.Project("internal", "harness", "testdata", name), []byte(output), 0o666))
@@ -46,18 +46,24 @@ func (w *world) until(what string, holds func() bool) {
 type seat struct {
 	*world
 	panes.Backend
-	pane state.Pane
-	dir  *disk.Dir
+	pane   state.Pane
+	dir    *disk.Dir
+	outbox string
 }
 
+// seat has no sandbox, so that the client's own permissions show.
 func (w *world) seat(client string, mode state.Mode, role state.Role, access harness.Access) *seat {
-	dir, err := disk.Create(filepath.Join(w.repo, ".apnea"))
+	dir, err := disk.Create(w.store)
 	require.NoError(w, err)
-	require.NoError(w, dir.Put(".gitignore", []byte("*\n")))
+	w.Sh(w, w.repo, "mkdir -p .apnea; echo '*' > .apnea/.gitignore")
 	self := filepath.Join(programs, "apnea")
-	c, err := harness.Profile{Harness: client, Access: access}.Command(harness.Seat{Role: role, Root: w.repo, Self: self, Interactive: mode != state.Headless})
+	outbox := filepath.Join(w.repo, ".apnea", "outbox", string(role))
+	require.NoError(w, os.MkdirAll(outbox, 0o777))
+	c, err := harness.Profile{Harness: client, Access: access}.Command(harness.Seat{
+		Role: role, Root: w.repo, Self: self, Outbox: outbox, Store: w.store, Interactive: mode != state.Headless,
+	})
 	require.NoError(w, err)
-	s := &seat{world: w, dir: dir, Backend: panes.New(mode, panes.Host{Dir: dir, Folder: "panes", Self: self, Env: w.Env})}
+	s := &seat{world: w, dir: dir, outbox: outbox, Backend: panes.New(mode, panes.Host{Dir: dir, Folder: "panes", Self: self, Env: w.Env})}
 	s.pane, err = s.Open(w.Context(), panes.Launch{Role: role, Dir: w.repo, Command: c})
 	require.NoError(w, err)
 	w.Cleanup(func() {
@@ -69,18 +75,26 @@ func (w *world) seat(client string, mode state.Mode, role state.Role, access har
 	return s
 }
 
-// assign sends a task, and returns its artifact's name.
+// assign sends a task, and returns the path of its artifact.
 func (s *seat) assign(kind state.Kind, round int) string {
 	name := kind.File(1, round)
+	file := "tasks/" + strings.ReplaceAll(name, "/", "-")
 	task := artifact.Task{
-		Kind: kind, Root: s.repo, File: ".apnea/tasks/" + strings.ReplaceAll(name, "/", "-"), Brief: "README.md", Write: ".apnea/" + name,
+		Kind: kind, Root: s.repo, File: s.dir.Path(file), Brief: "README.md", Write: filepath.Join(s.outbox, name),
 		Package: "README.md", Verify: "apnea verify", Goal: "Greet.", Phase: 1, Round: round,
 	}
-	require.NoError(s, s.dir.Put(strings.TrimPrefix(task.File, ".apnea/"), []byte(task.Text())))
-	require.NoError(s, s.dir.MakeDir(filepath.Dir(name)))
+	require.NoError(s, s.dir.Put(file, []byte(task.Text())))
+	require.NoError(s, os.MkdirAll(filepath.Dir(task.Write), 0o777))
 	require.NoError(s, s.Send(s.Context(), s.pane, task.Prompt()))
-	return name
+	return task.Write
 }
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func (s *seat) awaitExit() harness.Report { return s.reach(panes.Exited).Report }
 
 func (s *seat) reach(want panes.Activity) (status panes.Status) {
 	s.Helper()
@@ -92,7 +106,7 @@ func (s *seat) reach(want panes.Activity) (status panes.Status) {
 	return status
 }
 
-func (s *seat) keepOutput(name string) { s.keep(name, s.Sh(s, s.repo, "cat .apnea/panes/*.raw")+"\n") }
+func (s *seat) keepOutput(name string) { s.keep(name, s.Sh(s, s.store, "cat panes/*.raw")+"\n") }
 
 func (s *seat) keepScreen(name string) {
 	s.keep(name, s.Sh(s, s.repo, "tmux capture-pane -p -t "+strings.TrimPrefix(s.pane.ID, "tmux:"))+"\n")
@@ -110,9 +124,9 @@ func TestAReviewerCannotEditSource(t *testing.T) {
 		w.model.strays = true
 		s := w.seat(client, state.Headless, state.Reviewer, harness.Edit)
 		review := s.assign(state.KindCodeReview, 1)
-		report := s.reach(panes.Exited).Report
+		report := s.awaitExit()
 		s.keepOutput(client + "-denied.out")
-		assert.True(w, s.dir.Exists(review))
+		assert.True(w, exists(review))
 		assert.NoFileExists(w, filepath.Join(w.repo, "stray.txt"))
 		assert.Len(w, report.Denied, 1)
 		assert.Equal(w, "All done.", report.LastWords)
@@ -129,7 +143,7 @@ func TestOnlyFullAccessLetsACoderOutOfTheRepository(t *testing.T) {
 			s := w.seat(client, state.Headless, state.Coder, access)
 			result := s.assign(state.KindCode, 1)
 			s.reach(panes.Exited)
-			require.NoError(w, s.dir.Remove(result))
+			require.NoError(w, os.Remove(result))
 			require.NoError(w, os.Remove(filepath.Join(w.repo, "greeting.txt")))
 			_, err := os.Stat(filepath.Join(w.Root, "stray.txt"))
 			assert.Equal(w, access == harness.Full, err == nil, access)
@@ -157,7 +171,7 @@ func TestFailuresAreClassified(t *testing.T) {
 	eachFailure(t, func(w *world, client string, class harness.Class) {
 		s := w.seat(client, state.Headless, state.Planner, harness.Edit)
 		s.assign(state.KindPlan, 1)
-		report := s.reach(panes.Exited).Report
+		report := s.awaitExit()
 		s.keepOutput(client + "-" + string(class) + ".out")
 		assert.Equal(w, class, report.Class, report.LastWords)
 	})
@@ -172,7 +186,7 @@ func TestAClientWithNoLoginIsClassified(t *testing.T) {
 		w.Sh(w, w.Home, "rm -r .gemini .pi")
 		s := w.seat(client, state.Headless, state.Planner, harness.Edit)
 		s.assign(state.KindPlan, 1)
-		report := s.reach(panes.Exited).Report
+		report := s.awaitExit()
 		s.keepOutput(client + "-no-login.out")
 		assert.Equal(w, harness.Auth, report.Class, report.LastWords)
 	})
@@ -182,7 +196,7 @@ func TestScreensShowWorkAndRest(t *testing.T) {
 	eachClient(t, func(w *world, client string) {
 		s := w.seat(client, state.Tmux, state.Reviewer, harness.Edit)
 		first := s.assign(state.KindCodeReview, 1)
-		w.until("the first review is there", func() bool { return s.dir.Exists(first) })
+		w.until("the first review is there", func() bool { return exists(first) })
 		assert.Empty(w, s.reach(panes.Idle).Report.Class)
 		s.keepScreen(client + "-idle.screen")
 
@@ -198,7 +212,7 @@ func TestScreensShowWorkAndRest(t *testing.T) {
 			s.reach(panes.Working)
 			s.keepScreen(client + "-busy.screen")
 		}()
-		w.until("the second review is there", func() bool { return s.dir.Exists(second) })
+		w.until("the second review is there", func() bool { return exists(second) })
 	})
 }
 

@@ -37,14 +37,26 @@ func TestMain(m *testing.M) {
 type world struct {
 	*testing.T
 	*testenv.World
-	repo  string
+	repo string
+	// store is where a seat with no run around it keeps its files.
+	store string
 	model *model
 }
 
 func newWorld(t *testing.T, flavour testenv.Flavour) *world {
 	t.Parallel()
-	w := &world{T: t, World: testenv.New(t)}
+	// Codex's own sandbox leaves /tmp writable, which would hide its limits.
+	root, err := os.MkdirTemp("/var/tmp", "apnea")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = disk.RemoveTree(root) })
+	place, err := testenv.At(root)
+	require.NoError(t, err)
+	w := &world{T: t, World: place}
 	w.repo = w.Repo(t, flavour)
+	w.store = filepath.Join(w.repo, ".git", "apnea", "checkouts", "main")
+	if flavour == testenv.JJ {
+		w.store = filepath.Join(w.repo, ".jj", "apnea", "checkouts", "main")
+	}
 	w.model = &model{root: w.repo}
 	server := httptest.NewServer(w.model)
 	t.Cleanup(server.Close)
@@ -60,9 +72,8 @@ func newWorld(t *testing.T, flavour testenv.Flavour) *world {
 	for name, content := range map[string]string{
 		".claude.json": fmt.Sprintf(`{"hasCompletedOnboarding":true,"customApiKeyResponses":{"approved":[%q],"rejected":[]},`+
 			`"projects":{%q:{"hasTrustDialogAccepted":true}}}`, key[len(key)-20:], w.repo),
-		// The sandbox leaves /tmp writable, which would hide its limits here.
 		".codex/config.toml": fmt.Sprintf("model='mock-model'\nmodel_provider='mock'\ncheck_for_update_on_startup=false\n"+
-			"[sandbox_workspace_write]\nexclude_slash_tmp=true\n[projects.%q]\ntrust_level='trusted'\n"+
+			"[projects.%q]\ntrust_level='trusted'\n"+
 			"[model_providers.mock]\nname='mock'\nbase_url='%s/codex/v1'\nenv_key='MOCK_KEY'\nwire_api='responses'\nstream_max_retries=0\n", w.repo, server.URL),
 		".gemini/settings.json": `{"security":{"auth":{"selectedType":"gemini-api-key"}},"general":{"maxAttempts":1}}`,
 		".pi/agent/models.json": fmt.Sprintf(`{"providers":{"mock":{"baseUrl":"%s/pi/v1","api":"openai-completions","apiKey":%q,`+

@@ -86,8 +86,10 @@ func TestInterruptLeavesNoProcess(t *testing.T) {
 func TestVerifyLeftByAKillEndsBeforeTheNext(t *testing.T) {
 	needProc(t)
 	on(t, func(r *rig) {
-		// A process that is dead but not yet reaped has no command line.
-		r.checks(`if test -e ~/hanging; then cat /proc/$(cat ~/hanging)/cmdline > ~/still || true; fi` + "\n" + hang)
+		// The first checks keep a pipe open, which the second can write to only while
+		// one of their processes lives.
+		r.checks(`if test -e ~/hanging; then if dd if=/dev/null of="$HOME/pipe" oflag=nonblock; then echo alive; fi > ~/still; ` +
+			"else mkfifo ~/pipe; exec 9<> ~/pipe; fi\n" + hang)
 		r.approved()
 		first := r.launch(r.world.Env, nil, "commit")
 		r.await(r.home("hanging"))

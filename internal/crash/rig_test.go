@@ -61,6 +61,7 @@ func newRig(t *testing.T, flavour testenv.Flavour) *rig {
 	require.NoError(t, os.Symlink(testenv.Binary(), filepath.Join(r.world.Bin, "apnea")))
 	r.write(r.world.ConfigFile(), fmt.Sprintf(`{
 		"mode": "headless",
+		"sandbox": {"write": ["~"]},
 		"profiles": {"script": {"cmd_oneshot": ["sh", %q]}},
 		"roles": {"planner": {"profile": "script"}, "coder": {"profile": "script"}, "reviewer": {"profile": "script"}}
 	}`, testenv.Project("internal/crash/testdata/agent.sh")))

@@ -165,6 +165,7 @@ func TestSteeringNeverCommitsUnreviewedWork(t *testing.T) {
 	commits := 0
 	rapid.Check(t, func(rt *rapid.T) {
 		w := testenv.New(t)
+		w.Sh(t, w.Home, `mkdir -p .config/apnea; echo '{"sandbox": {"write": ["~"]}}' > .config/apnea/config.json`)
 		s := &steered{T: rt, world: w, root: w.Repo(t, testenv.Git), approved: map[string]bool{}}
 		do(s, ops.Start(), ops.StartRequest{Goal: "Steer it"})
 		known := 0

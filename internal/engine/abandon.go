@@ -187,7 +187,10 @@ func (tx *Tx) retire(done *Abandonment, req AbandonRequest) error {
 	if err := tx.store.Retire(done.Backup); err != nil {
 		return err
 	}
+	tx.seals = nil
+	_ = tx.sealFile().Save(nil) // Removing them cannot fail.
 	if tx.Run != nil {
+		tx.engine.forgetSandbox(tx.Run.Key())
 		_ = tx.store.Remark(tx.Run, tx.Run.Remark(state.EventAbandoned, "", req.Reason)) // The audit is the record.
 	}
 	return nil

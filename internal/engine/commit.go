@@ -122,7 +122,10 @@ func (tx *Tx) prepareCommit(proposal vcs.Proposal) (prepared vcs.Prepared, err e
 	var refused *vcs.HookError
 	altered, err := tx.runTrackingByproducts(func(begin func() error) (err error) {
 		proposal.BeforeHooks = begin
-		prepared, err = tx.project.Repo().Prepare(tx.ctx, proposal)
+		err = tx.confineHooks(&proposal, func() (err error) {
+			prepared, err = tx.project.Repo().Prepare(tx.ctx, proposal)
+			return err
+		})
 		if errors.As(err, &refused) {
 			return nil
 		}

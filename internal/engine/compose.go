@@ -39,6 +39,9 @@ func (tx *Tx) composeTask(d *delivery, note string) error {
 	if d.Again {
 		d.task.Setback = r.Turn.Ended
 	}
+	if d.Kind == state.KindPlan || d.Kind == state.KindPlanReview || d.Kind == state.KindPackage {
+		d.task.CoderLimits = tx.describeCoder(d.Mode)
+	}
 	tx.attachContext(&d.task)
 	if err := tx.attachTree(d); err != nil {
 		return err

@@ -89,18 +89,28 @@ func (tx *Tx) writeTask(d *delivery) error {
 // choosePane finds the pane for a turn: the role's own if it can be used again, or
 // a new one.
 func (tx *Tx) choosePane(d *delivery) (reused bool, err error) {
-	r, roster, role := tx.Run, tx.roster(), d.Kind.Role()
-	profile, seat := roster.WithAccess(d.profile), roster.Seat(role, d.Mode)
+	r, role, profile := tx.Run, d.Kind.Role(), tx.roster().WithAccess(d.profile)
+	seat, err := tx.seatFor(role, d.Mode)
+	if err != nil {
+		return false, err
+	}
 	command, err := profile.Command(seat)
 	if err != nil {
 		return false, err
+	}
+	if err := tx.sealTurn(seat.Sandbox, command.Policy); err != nil {
+		return false, err
+	}
+	artifactPath := tx.store.RealPath(d.Artifact)
+	if command.Policy != nil {
+		artifactPath = tx.store.OutboxPath(role, d.Artifact)
 	}
 	d.handover.Agent = profile.Name
 	command.Set = append(command.Set, "APNEA_RUN_ID="+r.Key(), "APNEA_ROLE="+string(role))
 	if d.Mode == state.Headless {
 		command.Set = append(command.Set,
 			"APNEA_KIND="+string(d.Kind), "APNEA_PHASE="+strconv.Itoa(r.Phase.Number), "APNEA_ROUND="+strconv.Itoa(d.Round),
-			"APNEA_TASK="+tx.store.RealPath(d.task.File), "APNEA_ARTIFACT="+tx.store.RealPath(d.Artifact))
+			"APNEA_TASK="+tx.store.RealPath(d.task.File), "APNEA_ARTIFACT="+artifactPath)
 	} else {
 		d.handover.Fingerprint = string(d.Mode) + ":" + profile.Fingerprint(seat)
 	}

@@ -52,6 +52,7 @@ func (tx *Tx) endAttempt(end state.Ending, status panes.Status) error {
 	if tainted, _ := tx.findTaint(); tainted != nil {
 		end = *tainted
 	}
+	end = tx.blameSandbox(end)
 	if known := tx.Run.Turn.Ended; known != nil && known.Why == end.Why && known.Message == end.Message {
 		return nil
 	}

@@ -34,6 +34,7 @@ func (tx *Tx) Recover() ([]state.Event, error) {
 // closeDown removes what a run that is done no longer needs.
 func (tx *Tx) closeDown() error {
 	tx.closePanes()
+	tx.engine.forgetSandbox(tx.Run.Key())
 	return tx.store.CloseOutboxes(tx.Run)
 }
 

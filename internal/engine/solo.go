@@ -38,6 +38,7 @@ func (e *Engine) Solo(ctx context.Context, req SoloRequest) (result SoloResult, 
 	if err != nil {
 		return result, err
 	}
+	defer e.forgetSandbox(r.Key())
 	pane := r.Turn.Pane
 	backend := e.agents(r, pane)
 	result.TimedOut = e.awaitSolo(ctx, r, req.Timeout)

@@ -80,11 +80,11 @@ func (e *Engine) checkReady(ctx context.Context, options state.Options) (roster 
 	if _, err := p.Env.Find(p.Root, "bash"); err != nil {
 		return nil, fault.Gate(state.GateStart, "the checks of each phase run in bash, but %v", err)
 	}
+	// The sandbox's self-test runs while git is asked.
+	go p.Sandbox(cfg, options, "").Backend()
+	notReady := p.Repo().Ready(ctx)
 	roster, err = p.Roster(cfg, options).Check(project.Configure(e.policy, cfg).ModeFor(options))
-	if err != nil {
-		return nil, err
-	}
-	return roster, p.Repo().Ready(ctx)
+	return roster, cmp.Or(err, notReady)
 }
 
 // create saves the run before it makes the branch, so that a start that was killed
@@ -115,7 +115,8 @@ func (tx *Tx) create(req StartRequest) (err error) {
 	run, created := state.Start(seed)
 	tx.Run = run
 	tx.saved = &store.Saved{Run: run}
-	if err := tx.writeInitialFiles(req.Plan); err != nil {
+	run.Options.Confinement = string(p.Sandbox(tx.config, run.Options, run.Key()).Backend())
+	if err := cmp.Or(tx.recordPushHooks(), tx.writeInitialFiles(req.Plan)); err != nil {
 		return err
 	}
 	if err := tx.save(created); err != nil {

@@ -8,6 +8,7 @@ import (
 	"apnea/internal/config"
 	"apnea/internal/fault"
 	"apnea/internal/project"
+	"apnea/internal/sandbox"
 	"apnea/internal/state"
 	"apnea/internal/store"
 	"apnea/internal/vcs"
@@ -35,6 +36,9 @@ type Tx struct {
 	saveFailed bool
 	// tree is the latest snapshot, for as long as nothing has run since.
 	tree *vcs.Snapshot
+	// seals is nil unless Landlock confines something. breach says that one is broken.
+	seals  *sandbox.Seals
+	breach *fault.Error
 }
 
 // withLock runs an operation under the lock, with no run loaded yet.
@@ -53,6 +57,9 @@ func (e *Engine) withLock(ctx context.Context, terms Terms, operation func(*Tx) 
 		locked.Unlock()
 		tx.runUserHooks()
 	}()
+	if err := tx.openSeals(); err != nil {
+		return err
+	}
 	if !terms.Glance {
 		if err := tx.tidy(terms); err != nil {
 			return err
@@ -64,7 +71,7 @@ func (e *Engine) withLock(ctx context.Context, terms Terms, operation func(*Tx) 
 	if !terms.Glance || len(tx.events) > 0 {
 		_ = tx.tidy(terms) // The operation stands, and the next one tidies again.
 	}
-	return err
+	return cmp.Or(err, tx.closeSeals())
 }
 
 // tidy moves the real files of runs out of .apnea/, and puts its links in place.
@@ -90,6 +97,9 @@ func (tx *Tx) tidy(terms Terms) error {
 // open loads the run, and finishes what a killed command left half done.
 func (tx *Tx) open(terms Terms) error {
 	if err := tx.load(terms); err != nil {
+		return err
+	}
+	if err := tx.requireSeals(terms); err != nil {
 		return err
 	}
 	if err := tx.requireTrust(terms); err != nil {
@@ -183,6 +193,10 @@ func (tx *Tx) workcopy() workcopy.Tracker {
 func (tx *Tx) snapshot() (vcs.Snapshot, error) {
 	if tx.tree != nil {
 		return *tx.tree, nil
+	}
+	// Recording the tree runs the filters that git's configuration names.
+	if tx.breach != nil {
+		return vcs.Snapshot{}, tx.breach
 	}
 	if err := tx.adoptBranch(); err != nil {
 		return vcs.Snapshot{}, err

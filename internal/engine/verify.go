@@ -112,12 +112,15 @@ func (tx *Tx) runChecks(blocks []string) (checkRun, error) {
 	began, root := time.Now(), tx.project.Root
 	// The blocks are an agent's code, so they get an agent's standing. They hold
 	// the lock, so that no other command starts before they are all gone.
-	ran.outcome, err = verify.Run(tx.ctx, verify.Job{
+	ran.outcome, err = tx.runConfined(verify.Job{
 		Blocks: blocks, Dir: root, Env: tx.project.Env.With("APNEA_RUN_ID="+tx.Run.Key(), "PWD="+root),
 		Timeout: tx.config.Timeout("verify"), Hold: []*os.File{tx.store.LockFile()}, Log: log,
 	})
 	ran.Passed = ran.outcome.Passed
 	ran.Millis = time.Since(began).Milliseconds()
+	if denial := ran.outcome.Denial; denial != nil && err == nil {
+		err = tx.refuseDenied("the checks failed", *denial, ran.Log)
+	}
 	return ran, cmp.Or(err, log.Close())
 }
 

@@ -21,6 +21,8 @@ const (
 	DiskFull    Code = "disk_full"
 	Interrupted Code = "interrupted"
 	Failed      Code = "failed"
+	// SandboxDenied is a failure that names something which the sandbox keeps back.
+	SandboxDenied Code = "sandbox_denied"
 )
 
 // Details is a refusal's "data".

@@ -3,42 +3,87 @@ package harness
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"apnea/internal/proc"
+	"apnea/internal/sandbox"
 )
 
 func claude() preset {
 	return preset{
-		name: "claude", command: claudeCommand, read: readClaude, tellsCost: true,
-		keys: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"},
-		busy: []string{"esc to interrupt"},
-		asks: []string{"esc to cancel", "enter to confirm", "do you want to proceed?"},
+		name: "claude", command: claudeCommand, home: claudeHome, read: readClaude, reportsCost: true,
+		keys:        []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"},
+		busyMarks:   []string{"esc to interrupt"},
+		dialogMarks: []string{"esc to cancel", "enter to confirm", "do you want to proceed?"},
 	}
 }
 
-func claudeCommand(o order) Command {
-	mode, tools := "dontAsk", []string{"Edit(.apnea/**)"}
-	switch {
-	case o.full:
+func claudeCommand(r request) Command {
+	mode := "dontAsk"
+	if r.full || r.isCoder() {
 		// Bypassing permissions is refused to root, and opens a dialog in a pane.
-		mode, tools = "acceptEdits", []string{"Bash", "Edit", "Read", "WebFetch", "WebSearch"}
-	case o.codes():
-		mode, tools = "acceptEdits", nil
-		for _, line := range o.verifyLines() {
-			tools = append(tools, "Bash("+line+":*)")
-		}
+		mode = "acceptEdits"
 	}
-	c := Command{Advice: o.advice(), Argv: slices.Concat(
-		[]string{"claude", "--allowedTools", "Glob", "Grep"}, tools,
-		[]string{"--permission-mode", mode}, option("--model", o.model),
+	c := Command{Advice: r.advice(), Argv: slices.Concat(
+		[]string{"claude", "--allowedTools", "Glob", "Grep"}, claudePermissions(r),
+		[]string{"--permission-mode", mode}, option("--model", r.model),
 	)}
-	if o.Interactive {
+	if r.Interactive {
 		c.PromptArgs = []string{"--"}
 	} else {
 		c.Argv = append(c.Argv, "-p", "--output-format", "stream-json", "--verbose")
 	}
 	return c
+}
+
+// claudePermissions are the tools to allow, and the options that follow them. In
+// a rule, one slash starts a path from the repository's root.
+func claudePermissions(r request) []string {
+	outbox := "Edit(/" + r.relativeOutbox() + "/**)"
+	switch {
+	case r.full:
+		return []string{"Bash", "Edit", "Read", "WebFetch", "WebSearch"}
+	case r.confined:
+		return []string{"Bash", "Read", outbox, "--settings", `{"sandbox":{"enabled":false}}`}
+	}
+	allowed := []string{"Read(/" + claudeLiteral(r.Store) + "/**)", outbox}
+	if !r.isCoder() {
+		return allowed
+	}
+	for _, line := range r.verifyLines() {
+		allowed = append(allowed, "Bash("+line+":*)")
+	}
+	// A denial beats every permission, so these must spell out all but the outbox.
+	return append(allowed, "--disallowedTools", "Edit(/.apnea/[a-np-z0-9._]*)",
+		"Edit(/.apnea/outbox/planner/**)", "Edit(/.apnea/outbox/reviewer/**)", "Edit(/"+claudeLiteral(r.Store)+"/**)")
+}
+
+// claudeLiteral makes a path safe to put in a rule. Rules have no way to quote, so
+// a character with a meaning there becomes a wildcard for one character.
+func claudeLiteral(path string) string {
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune(`()[]\`, r) {
+			return '?'
+		}
+		return r
+	}, path)
+}
+
+func claudeHome(env proc.Env) clientHome {
+	folder := sandbox.Locate(env, "CLAUDE_CONFIG_DIR", ".claude")
+	return clientHome{
+		folders:  []string{folder},
+		readOnly: []string{filepath.Join(sandbox.Locate(env, "CLAUDE_CONFIG_DIR", ""), ".claude.json")},
+		settings: filepath.Join(folder, "settings.json"),
+		// The user's own sessions source the shell's snapshots.
+		guarded:   "settings.json settings.local.json CLAUDE.md hooks/ commands/ agents/ skills/ plugins/ rules/ local? statusline.sh? statusline-command.sh?",
+		throwAway: "shell-snapshots session-env",
+		variables: []string{"CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_FOUNDRY_API_KEY"},
+		hosts:     []string{"*.anthropic.com", "*.claude.com", "claude.ai", hostOf(env.Get("ANTHROPIC_BASE_URL"))},
+	}
 }
 
 type claudeUsage struct {

@@ -1,44 +1,73 @@
 package harness
 
 import (
+	"fmt"
+	"path/filepath"
 	"slices"
+
+	"apnea/internal/proc"
+	"apnea/internal/sandbox"
 )
 
 func codex() preset {
 	return preset{
-		name: "codex", command: codexCommand, read: readCodex, denial: "patch rejected",
-		keys: []string{"CODEX_API_KEY", "OPENAI_API_KEY"},
-		busy: []string{"esc to interrupt"},
-		asks: []string{"enter continue", "press enter to con", "would you like to run"},
+		name: "codex", command: codexCommand, home: codexHome, read: readCodex, denialMark: "patch rejected",
+		keys:        []string{"CODEX_API_KEY", "OPENAI_API_KEY"},
+		busyMarks:   []string{"esc to interrupt"},
+		dialogMarks: []string{"enter continue", "press enter to con", "would you like to run"},
 	}
 }
 
-func codexCommand(o order) Command {
+func codexCommand(r request) Command {
 	c := Command{Argv: []string{"codex", "exec", "--json", "--skip-git-repo-check", "-c", `approval_policy="never"`}}
-	if o.Interactive {
+	if r.Interactive {
 		// The daemon would carry on with a turn after its pane is closed.
 		c = Command{Argv: []string{"codex", "--no-daemon", "-a", "never"}, PromptArgs: []string{"--"}}
 	}
-	sandbox := []string{"-s", "workspace-write"}
+	var limits []string
 	switch {
-	case o.full:
-		sandbox[1] = "danger-full-access"
-	case o.codes():
-		c.Advice = "If the checks fail only for your sandbox (no network, a read-only cache), work around it or say so: apnea runs them again outside it."
+	case r.full, r.confined:
+		// Codex's own sandbox does not start inside every other.
+		limits = []string{"-s", "danger-full-access"}
+		c.Advice = r.advice()
+	case r.isCoder():
+		files := fmt.Sprintf(`{%s="read",%s="read",%s="read",%s="write"}`,
+			quote(r.notes()), quote(filepath.Join(r.Root, ".jj")), quote(r.Store), quote(r.Outbox))
+		limits = []string{"-c", `default_permissions="apnea"`, "-c", `permissions.apnea={extends=":workspace",filesystem=` + files + "}"}
+		c.Advice = "Your sandbox has no network and a read-only home folder, but apnea's verify command runs outside it."
 	default:
-		// The sandbox lets it write to its working directory, and read the rest.
-		sandbox = append(sandbox, "-C", o.notes())
-		c.Advice = "You start in .apnea/, and may write only there. Relative paths in the task are from the repository's root, " + o.Root + "."
+		// Its sandbox lets it write to its working directory, and read the rest.
+		limits = []string{"-s", "workspace-write", "-C", r.Outbox}
+		c.Advice = "You start in your outbox, and may write only there. Relative paths in the task are from the repository's root, " + r.Root + "."
 	}
 	// A login shell would reset PATH, and lose apnea and the user's tools.
-	c.Argv = slices.Concat(c.Argv, sandbox, []string{"-c", "allow_login_shell=false"}, option("-m", o.model))
-	if o.provider != "" {
-		c.Argv = append(c.Argv, "-c", "model_provider="+quote(o.provider))
+	c.Argv = slices.Concat(c.Argv, limits, []string{"-c", "allow_login_shell=false"}, option("-m", r.model))
+	if r.provider != "" {
+		c.Argv = append(c.Argv, "-c", "model_provider="+quote(r.provider))
 	}
-	if !o.Interactive {
+	if !r.Interactive {
 		c.Argv = append(c.Argv, "-")
 	}
 	return c
+}
+
+func codexHome(env proc.Env) clientHome {
+	folder := sandbox.Locate(env, "CODEX_HOME", ".codex")
+	home := clientHome{
+		folders:  []string{folder},
+		settings: filepath.Join(folder, "config.toml"),
+		guarded:  "config.toml hooks.json .env AGENTS.md rules/ prompts? skills? plugins? packages? hooks?",
+		// A daemon that the user has started takes commands there.
+		hidden:    []string{filepath.Join(folder, "app-server-control")},
+		throwAway: "shell_snapshots",
+		hosts:     []string{"*.openai.com", "chatgpt.com", hostOf(env.Get("OPENAI_BASE_URL"))},
+	}
+	// Each provider in the settings names the variable that holds its key.
+	home.variables = sandbox.SettingsIn(home.settings, "env_key")
+	for _, address := range sandbox.SettingsIn(home.settings, "base_url") {
+		home.hosts = append(home.hosts, hostOf(address))
+	}
+	return home
 }
 
 type codexEvent struct {

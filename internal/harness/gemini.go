@@ -2,15 +2,21 @@ package harness
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"apnea/internal/proc"
+	"apnea/internal/sandbox"
 )
 
-// geminiPolicy allows writing only to paths that match, and do not climb back
-// out. Its priorities are low, so that the user's own rules win.
+// geminiPolicy denies writing to the paths that match its first pattern, except
+// those that match the second and do not climb back out. Its priorities are low,
+// so that the user's own rules win.
 const geminiPolicy = `[[rule]]
 toolName = ["write_file", "replace"]
+argsPattern = %s
 decision = "deny"
 priority = 1
 
@@ -29,40 +35,61 @@ priority = 3
 
 func gemini() preset {
 	return preset{
-		name: "gemini", command: geminiCommand, read: readGemini,
-		keys: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"},
-		busy: []string{"(esc to cancel"},
-		asks: []string{"action required", "allow once", "do you trust", "how would you like to authenticate"},
+		name: "gemini", command: geminiCommand, home: geminiHome, read: readGemini,
+		keys:        []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"},
+		busyMarks:   []string{"(esc to cancel"},
+		dialogMarks: []string{"action required", "allow once", "do you trust", "how would you like to authenticate"},
 	}
 }
 
-func geminiCommand(o order) Command {
-	c := Command{Argv: slices.Concat([]string{"gemini", "--skip-trust"}, option("-m", o.model))}
-	c.Advice = "Your read_file tool refuses files under .apnea/, which git ignores: read those with cat. " + o.advice()
-	if o.full {
+func geminiCommand(r request) Command {
+	c := Command{Argv: slices.Concat([]string{"gemini", "--skip-trust"}, option("-m", r.model))}
+	c.Advice = "Your read_file tool refuses apnea's files: read those with cat. " + r.advice()
+	switch {
+	case r.full:
 		c.Argv = append(c.Argv, "--approval-mode", "yolo")
-	} else {
+	case r.confined:
+		c.Argv = append(c.Argv, "--allowed-tools", "run_shell_command", "--approval-mode", "auto_edit")
+		c.Set = []string{"GEMINI_SANDBOX=false"}
+	default:
 		allowed := []string{"cat"}
-		if o.codes() {
-			allowed = append(allowed, o.verifyLines()...)
+		if r.isCoder() {
+			allowed = append(allowed, r.verifyLines()...)
 		}
 		for _, line := range allowed {
 			c.Argv = append(c.Argv, "--allowed-tools", "run_shell_command("+line+")")
 		}
-		c.Argv = append(c.Argv, "--approval-mode", "auto_edit")
-	}
-	if !o.full && !o.codes() {
 		// Any --policy replaces the user's own folder, unless that is named too.
-		c.Argv = append(c.Argv, "--policy", "~/.gemini/policies")
-		inside := `\x00"file_path":"(` + regexp.QuoteMeta(strings.Trim(quote(o.notes()), `"`)) + `|\.apnea)/`
-		c.Rules = Rules{Flag: "--policy", Suffix: ".toml", Text: fmt.Sprintf(geminiPolicy, quote(inside))}
+		c.Argv = append(c.Argv, "--approval-mode", "auto_edit", "--policy", "~/.gemini/policies")
+		c.Rules = Rules{Flag: "--policy", Suffix: ".toml", Text: geminiRules(r)}
 	}
-	if o.Interactive {
+	if r.Interactive {
 		c.PromptArgs = []string{"-i"}
 	} else {
 		c.Argv = append(c.Argv, "-o", "stream-json")
 	}
 	return c
+}
+
+// geminiRules match a tool's arguments as JSON.
+func geminiRules(r request) string {
+	literal := func(path string) string { return regexp.QuoteMeta(strings.Trim(quote(path), `"`)) }
+	denied := `\x00"file_path":"`
+	allowed := denied + "(" + literal(r.Outbox) + "|" + literal(r.relativeOutbox()) + ")/"
+	if r.isCoder() {
+		denied += "(" + literal(r.Root) + `/)?[./]*\.(apnea|git|jj)/`
+	}
+	return fmt.Sprintf(geminiPolicy, quote(denied), quote(allowed))
+}
+
+func geminiHome(env proc.Env) clientHome {
+	folder := filepath.Join(sandbox.Locate(env, "GEMINI_CLI_HOME", ""), ".gemini")
+	return clientHome{
+		folders:  []string{folder},
+		settings: filepath.Join(folder, "settings.json"),
+		guarded:  "settings.json GEMINI.md extensions/ commands/ policies/ .env? trustedFolders.json? hooks? skills? agents?",
+		hosts:    []string{"*.googleapis.com", hostOf(env.Get("GOOGLE_GEMINI_BASE_URL"))},
+	}
 }
 
 type geminiEvent struct {

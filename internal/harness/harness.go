@@ -69,8 +69,8 @@ type Command struct {
 	Rules  Rules  `json:"rules,omitzero"`
 	// Policy is the sandbox to run in, or nil.
 	Policy *sandbox.Policy `json:"policy,omitempty"`
-	// VerifiesOutside is set for a coder that cannot write apnea's files, so that
-	// whoever starts it has to run `apnea verify` for it.
+	// VerifiesOutside asks whoever starts the agent to run `apnea verify` for it,
+	// since a sandbox, apnea's or its own, may keep it from writing apnea's files.
 	VerifiesOutside bool `json:"verifies_outside,omitempty"`
 }
 

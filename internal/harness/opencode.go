@@ -2,47 +2,80 @@ package harness
 
 import (
 	"cmp"
+	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"apnea/internal/proc"
+	"apnea/internal/sandbox"
 )
 
 func opencode() preset {
 	return preset{
-		name: "opencode", command: opencodeCommand, read: readOpencode, tellsCost: true,
-		busy: []string{"esc interrupt"},
-		asks: []string{"permission required"},
+		name: "opencode", command: opencodeCommand, home: opencodeHome, read: readOpencode, reportsCost: true,
+		busyMarks:   []string{"esc interrupt"},
+		dialogMarks: []string{"permission required"},
 	}
 }
 
-func opencodeCommand(o order) Command {
-	model := o.model
-	if o.provider != "" && model != "" {
-		model = o.provider + "/" + model
+func opencodeCommand(r request) Command {
+	model := r.model
+	if r.provider != "" && model != "" {
+		model = r.provider + "/" + model
 	}
-	c := Command{Argv: []string{"opencode", "run", "--format", "json"}, Advice: o.advice()}
-	if o.Interactive {
-		c.Argv, c.PromptArgs = c.Argv[:1], []string{"--prompt"}
+	c := Command{Argv: []string{"opencode", "run", "--format", "json"}, Advice: r.advice()}
+	if r.Interactive {
+		c.Argv = []string{"opencode"}
+		c.PromptArgs = []string{"--prompt"}
 	}
 	c.Argv = slices.Concat(c.Argv, option("-m", model))
-	// Outside git, paths are matched from the root of the file system.
-	edit, bash := allowOnly(".apnea/*", strings.TrimPrefix(o.notes(), "/")+"/*"), `"deny"`
-	switch lines := o.verifyLines(); {
-	case o.full:
-		edit, bash = `"allow"`, `"allow","external_directory":"allow"`
-	case o.codes():
-		edit, bash = `"allow"`, allowOnly(lines[0]+" *", lines[1]+" *")
-	}
-	c.Set = []string{`OPENCODE_PERMISSION={"edit":` + edit + `,"bash":` + bash + `}`}
+	c.Set = []string{"OPENCODE_PERMISSION=" + opencodePermissions(r)}
 	return c
 }
 
-// allowOnly writes rules in order, since the last one that matches decides.
-func allowOnly(patterns ...string) string {
-	rules := []string{`"*":"deny"`}
-	for _, pattern := range patterns {
-		rules = append(rules, quote(pattern)+`:"allow"`)
+// opencodePermissions writes rules in order, since the last one that matches decides.
+func opencodePermissions(r request) string {
+	if r.full || r.confined {
+		return `{"edit":"allow","bash":"allow","external_directory":"allow"}`
 	}
-	return "{" + strings.Join(rules, ",") + "}"
+	rules := func(decision string, patterns ...string) string {
+		var pairs []string
+		for _, pattern := range patterns {
+			pairs = append(pairs, quote(pattern)+":"+quote(decision))
+		}
+		return strings.Join(pairs, ",")
+	}
+	// Paths are matched from the repository's root, but outside git from that of
+	// the file system.
+	below := func(folder string) []string {
+		relative, _ := filepath.Rel(r.Root, folder) // Both are absolute.
+		return []string{relative + "/*", strings.TrimPrefix(folder, "/") + "/*"}
+	}
+	edit := rules("deny", "*")
+	bash := `"deny"`
+	if r.isCoder() {
+		lines := r.verifyLines()
+		edit = rules("allow", "*") + "," + rules("deny", slices.Concat(below(r.notes()), below(r.Store))...)
+		bash = "{" + rules("deny", "*") + "," + rules("allow", lines[0]+" *", lines[1]+" *") + "}"
+	}
+	return fmt.Sprintf(`{"edit":{%s,%s},"bash":%s,"external_directory":{%s}}`,
+		edit, rules("allow", below(r.Outbox)...), bash, rules("allow", r.Store+"/*"))
+}
+
+func opencodeHome(env proc.Env) clientHome {
+	in := func(variable, usual string) string {
+		return filepath.Join(sandbox.Locate(env, variable, usual), "opencode")
+	}
+	config := in("XDG_CONFIG_HOME", ".config")
+	return clientHome{
+		folders:  []string{in("XDG_DATA_HOME", ".local/share"), in("XDG_STATE_HOME", ".local/state")},
+		settings: filepath.Join(config, "opencode.json"),
+		// It installs its plugins' packages beside its settings.
+		copied:    []string{config},
+		throwAway: "bin",
+		anyVendor: true,
+	}
 }
 
 type opencodeEvent struct {

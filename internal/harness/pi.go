@@ -2,15 +2,22 @@ package harness
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
+
+	"apnea/internal/proc"
+	"apnea/internal/sandbox"
 )
 
 // piGuard is an extension, since Pi has no permissions of its own.
 const piGuard = `import { resolve } from "node:path";
-const folder = %s, commands = [%s, %s];
+const outbox = %s, tree = %s, commands = [%s, %s];
+const within = (path, folder) => path === folder || path.startsWith(folder + "/");
+const mayWrite = (path) => within(path, outbox) ||
+  tree !== "" && within(path, tree) && ![".apnea", ".git", ".jj"].some((name) => within(path, resolve(tree, name)));
 export default (pi) => pi.on("tool_call", ({ toolName, input }) => {
   const writes = toolName === "write" || toolName === "edit";
-  const strays = writes && (/^[~@]/.test(input.path) || !resolve(input.path).startsWith(folder + "/"));
+  const strays = writes && (/^[~@]/.test(input.path) || !mayWrite(resolve(input.path)));
   const runs = toolName === "bash" && !commands.includes(input.command.trim().replace(/( --json| 2>&1)+$/, ""));
   if (strays || runs) return { block: true, reason: %s };
 });
@@ -19,25 +26,48 @@ export default (pi) => pi.on("tool_call", ({ toolName, input }) => {
 const piDenial = "apnea does not allow this to your role"
 
 func pi() preset {
-	return preset{name: "pi", command: piCommand, read: readPi, tellsCost: true, busy: []string{"working...", "retrying ("}}
+	return preset{name: "pi", command: piCommand, home: piHome, read: readPi, reportsCost: true, busyMarks: []string{"working...", "retrying ("}}
 }
 
-func piCommand(o order) Command {
-	c := Command{Argv: slices.Concat([]string{"pi"}, option("--provider", o.provider), option("--model", o.model))}
-	if !o.full {
-		tools, folder, lines := "read,write,edit,grep,find,ls", o.notes(), o.verifyLines()
-		if o.codes() {
-			tools, folder = tools+",bash", o.Root
-		}
-		c.Argv, c.Advice = append(c.Argv, "--tools", tools), o.advice()
-		c.Rules = Rules{Flag: "-e", Suffix: ".ts", Text: fmt.Sprintf(piGuard, quote(folder), quote(lines[0]), quote(lines[1]), quote(piDenial))}
+func piCommand(r request) Command {
+	c := Command{Advice: r.advice(), Argv: slices.Concat([]string{"pi"}, option("--provider", r.provider), option("--model", r.model))}
+	tools := "read,write,edit,grep,find,ls"
+	if r.confined || r.isCoder() {
+		tools += ",bash"
 	}
-	if o.Interactive {
+	if !r.full {
+		c.Argv = append(c.Argv, "--tools", tools)
+	}
+	if !r.full && !r.confined {
+		c.Rules = Rules{Flag: "-e", Suffix: ".ts", Text: piRules(r)}
+	}
+	if r.Interactive {
 		c.PromptArgs = []string{}
 	} else {
 		c.Argv = append(c.Argv, "--mode", "json", "-p")
 	}
 	return c
+}
+
+func piRules(r request) string {
+	writableTree := ""
+	if r.isCoder() {
+		writableTree = r.Root
+	}
+	lines := r.verifyLines()
+	return fmt.Sprintf(piGuard, quote(r.Outbox), quote(writableTree), quote(lines[0]), quote(lines[1]), quote(piDenial))
+}
+
+func piHome(env proc.Env) clientHome {
+	folder := sandbox.Locate(env, "PI_CODING_AGENT_DIR", ".pi/agent")
+	return clientHome{
+		folders:  []string{folder},
+		settings: filepath.Join(folder, "settings.json"),
+		guarded:  "settings.json extensions/ skills/ models.json? AGENTS.md? SYSTEM.md? prompts? git? npm?",
+		// It downloads rg and fd there, and later runs them.
+		throwAway: "bin",
+		anyVendor: true,
+	}
 }
 
 type piEvent struct {

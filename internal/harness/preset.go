@@ -2,10 +2,13 @@ package harness
 
 import (
 	"encoding/json"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"apnea/internal/proc"
+	"apnea/internal/sandbox"
 	"apnea/internal/state"
 	"apnea/internal/text"
 )
@@ -14,19 +17,23 @@ import (
 // that nothing is known about.
 type preset struct {
 	name    string
-	command func(order) Command
+	command func(request) Command
+	// home says where the client keeps its login and its settings.
+	home func(proc.Env) clientHome
 	// read takes one line of JSON from the client's headless output.
 	read func(r *Reader, line []byte)
-	// denial marks a denied permission in a line that is no event.
-	denial     string
-	tellsCost  bool
-	keys       []string
-	busy, asks []string
+	// denialMark marks a denied permission in a line that is no event.
+	denialMark  string
+	reportsCost bool
+	// keys are the variables that hold an API key of the client's own vendor.
+	keys []string
+	// busyMarks and dialogMarks are phrases on the client's screen, in lower case.
+	busyMarks, dialogMarks []string
 }
 
 func presets() []preset { return []preset{claude(), codex(), gemini(), pi(), opencode()} }
 
-func find(name string) preset {
+func presetNamed(name string) preset {
 	for _, p := range presets() {
 		if p.name == name {
 			return p
@@ -52,33 +59,61 @@ func Installed(env proc.Env) []string {
 	})
 }
 
-// order is what a preset builds its command from.
-type order struct {
+// request is what a preset builds its command from.
+type request struct {
 	Seat
 	model, provider string
-	full            bool
+	// full lifts the client's limits, and confined says that apnea's sandbox takes
+	// their place.
+	full, confined bool
 }
 
-func (o order) codes() bool { return o.Role == state.Coder }
+func (r request) isCoder() bool { return r.Role == state.Coder }
 
-// notes is the only folder that a planner or reviewer may write to.
-func (o order) notes() string { return filepath.Join(o.Root, ".apnea") }
+// notes is apnea's folder in the working tree, which holds the outbox.
+func (r request) notes() string { return filepath.Join(r.Root, ".apnea") }
+
+// relativeOutbox is the outbox as seen from the repository's root.
+func (r request) relativeOutbox() string {
+	return strings.TrimPrefix(r.Outbox, r.Root+string(filepath.Separator))
+}
 
 // verifyLines are the ways in which a coder may be told to run the checks.
-func (o order) verifyLines() []string {
-	return []string{"apnea verify", text.Command(o.Self, "verify")}
+func (r request) verifyLines() []string {
+	return []string{"apnea verify", text.Command(r.Self, "verify")}
 }
 
 // advice saves the agent from spending turns on calls that will be denied.
-func (o order) advice() string {
+func (r request) advice() string {
 	switch {
-	case o.full:
+	case r.full:
 		return ""
-	case o.codes():
+	case r.confined:
+		return r.sandboxAdvice()
+	case r.isCoder():
 		return "The only program you may run is apnea's verify command, exactly as the task gives it. " + writeInPlace
 	default:
-		return "You may write only under .apnea/. " + writeInPlace
+		return "You may write only in " + r.relativeOutbox() + "/. " + writeInPlace
 	}
+}
+
+func (r request) sandboxAdvice() string {
+	copies := r.Sandbox.Backend() == sandbox.Namespaces
+	advice := "You may run any command, in a sandbox. "
+	switch {
+	case r.isCoder():
+		advice += "It lets you write the working tree, $TMPDIR and tool caches. Version control is read-only: " +
+			"use mv and rm, not git mv, git rm, git stash or git checkout. " +
+			"If the sandbox keeps you from something that the work needs, report `status: blocked` and quote the error."
+	case copies:
+		advice += "You work on a copy of the tree: tests and builds run, and every change but your artifact is thrown away."
+	default:
+		advice += "The tree is read-only, so send what tests and builds write to $TMPDIR."
+	}
+	if _, err := os.Stat(filepath.Join(r.Root, ".jj")); err == nil && !copies {
+		advice += " Give jj --ignore-working-copy."
+	}
+	return advice
 }
 
 const writeInPlace = "Write your artifact straight to its path with your file tool, in one go."

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,8 @@ import (
 
 	"apnea/internal/fault"
 	"apnea/internal/proc"
+	"apnea/internal/sandbox"
+	"apnea/internal/state"
 )
 
 // NoCommand refuses a profile that cannot work in the chosen mode.
@@ -27,43 +30,83 @@ const nested = `CLAUDECODE AI_AGENT CLAUDE_PID CLAUDE_EFFORT CLAUDE_CODE_ENTRYPO
 // Command makes the profile ready for a seat. The user's own command wins over
 // a preset.
 func (p Profile) Command(s Seat) (Command, error) {
-	own := p.OneShot
-	if s.Interactive {
-		own = p.Interactive
-	}
+	own := p.ownCommand(s.Interactive)
+	client := p.client(own)
+	confined := p.WantsSandbox(s.Interactive) && s.Sandbox.Backend() != sandbox.None
 	var c Command
-	switch client := find(p.Harness); {
+	switch {
 	case len(own) > 0:
 		fill := strings.NewReplacer("{model}", p.Model, "{provider}", p.Provider)
 		for _, word := range own {
 			c.Argv = append(c.Argv, fill.Replace(word))
 		}
-		c.Harness = p.client(own).name
 	case client.name != "":
-		c = client.command(order{Seat: s, model: p.Model, provider: p.Provider, full: p.Access == Full})
-		c.Harness, c.Advice = client.name, strings.TrimSpace(c.Advice+" "+endSoon)
+		c = client.command(request{Seat: s, model: p.Model, provider: p.Provider, full: p.Access == Full, confined: confined})
+		c.Advice = strings.TrimSpace(c.Advice + " " + endSoon)
 	case s.Interactive:
 		return c, fault.New(NoCommand, "profile %q cannot seat the %s in a pane: give it cmd_interactive or harness, or use --mode headless", p.Name, s.Role)
 	default:
 		return c, fault.New(NoCommand, "profile %q cannot run the %s headless: give it cmd_oneshot or harness, or use --mode tmux or --mode herdr", p.Name, s.Role)
 	}
+	c.Harness = client.name
 	c.Set = append(c.Set, "PWD="+s.Root)
 	c.Unset = append(strings.Fields(nested), p.UnsetEnv...)
+	if confined {
+		c.Policy = s.Sandbox.ForAgent(p.needs(client, s))
+	}
+	c.VerifiesOutside = s.Role == state.Coder
 	return c, nil
+}
+
+func (p Profile) ownCommand(interactive bool) []string {
+	if interactive {
+		return p.Interactive
+	}
+	return p.OneShot
+}
+
+// WantsSandbox reports whether the profile's agent is confined where there is a
+// sandbox.
+func (p Profile) WantsSandbox(interactive bool) bool {
+	return p.Access != Full && (p.Sandbox || len(p.ownCommand(interactive)) == 0)
+}
+
+// DescribeCoder tells a planner what a coder with this profile can do, where there
+// is a sandbox or where there is none. It is "" if that is not known.
+func (p Profile) DescribeCoder(interactive, sandboxed bool) string {
+	switch {
+	case sandboxed && p.WantsSandbox(interactive):
+		return "The coder can run any command, with the same limits as the checks: it can add dependencies, rename files, and run generators and tests. "
+	case len(p.ownCommand(interactive)) > 0:
+		return ""
+	case p.Access == Full:
+		return "The coder can run any command. "
+	case p.Harness == "codex":
+		return "The coder can run commands, but has no network and cannot write outside the working tree, so it cannot add a dependency. "
+	}
+	return "The coder can edit files and run the phase's checks, but no other program, so it cannot add a dependency or run a generator. "
 }
 
 // client is the preset behind one of the profile's commands, if any.
 func (p Profile) client(own []string) preset {
 	if p.Harness == "" && len(own) > 0 {
-		return find(filepath.Base(own[0]))
+		return presetNamed(filepath.Base(own[0]))
 	}
-	return find(p.Harness)
+	return presetNamed(p.Harness)
 }
 
 // Fingerprint differs between two seats whose agents are not interchangeable.
 func (p Profile) Fingerprint(s Seat) string {
 	c, _ := p.Command(s) // A profile with no command has no pane to match.
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", p.Name, c.Argv, c.Set, c.Rules.Text, p.UnsetEnv))
+	described := fmt.Appendf(nil, "%q %q %q %q %q", p.Name, c.Argv, c.Set, c.Rules.Text, p.UnsetEnv)
+	if c.Policy != nil {
+		policy, _ := json.Marshal(c.Policy) // It holds nothing that cannot be encoded.
+		described = append(described, policy...)
+	}
+	if c.Policy.ShowsCopies() {
+		described = append(described, s.TreeVersion...)
+	}
+	sum := sha256.Sum256(described)
 	return hex.EncodeToString(sum[:])
 }
 
@@ -72,10 +115,7 @@ func (p Profile) Fingerprint(s Seat) string {
 func (p Profile) Keys(env proc.Env) []string {
 	names := p.client(slices.Concat(p.OneShot, p.Interactive)).keys
 	if names == nil {
-		names = []string{
-			"ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY", "OPENCODE_API_KEY",
-			"XAI_API_KEY", "GROQ_API_KEY", "MISTRAL_API_KEY", "DEEPSEEK_API_KEY",
-		}
+		names = strings.Fields(commonKeys)
 	}
 	return slices.DeleteFunc(names, func(name string) bool {
 		return env.Get(name) == "" || slices.Contains(p.UnsetEnv, name)
@@ -91,7 +131,7 @@ func (p Profile) Reports() (tokens, cost bool) {
 			_, value, _ := strings.Cut(word, "=")
 			return slices.Contains([]string{"--json", "json", "stream-json"}, cmp.Or(value, word))
 		}))
-	return tokens, tokens && client.tellsCost
+	return tokens, tokens && client.reportsCost
 }
 
 // Env returns the agent's environment, given that of whoever starts it.

@@ -19,7 +19,7 @@ func TestPresetsBypassNothingAndNameNoModelByDefault(t *testing.T) {
 		for _, interactive := range []bool{false, true} {
 			prints := map[string]bool{}
 			for _, role := range []state.Role{state.Coder, state.Reviewer} {
-				seat := Seat{Role: role, Root: "/repo", Self: "/opt/apnea", Interactive: interactive}
+				seat := Seat{Role: role, Root: "/repo", Self: "/opt/apnea", Outbox: "/repo/.apnea/outbox/" + string(role), Store: "/store", Interactive: interactive}
 				c, err := Profile{Harness: name}.Command(seat)
 				require.NoError(t, err)
 				assert.Equal(t, name, c.Argv[0])

@@ -46,7 +46,7 @@ type Reader struct {
 // NewReader reads the output of the named preset, or of any program for "". It
 // writes a readable account to log.
 func NewReader(harness string, log io.Writer) *Reader {
-	return &Reader{client: find(harness), log: log, plain: proc.Clip{Tail: 8 << 10}}
+	return &Reader{client: presetNamed(harness), log: log, plain: proc.Clip{Tail: 8 << 10}}
 }
 
 // Stream returns a writer for one output stream. Streams may be written to at
@@ -86,7 +86,7 @@ func (s *stream) flush() {
 		s.reader.client.read(s.reader, line)
 	default:
 		s.reader.pass(append(line, '\n'))
-		if mark := s.reader.client.denial; mark != "" {
+		if mark := s.reader.client.denialMark; mark != "" {
 			if i := bytes.Index(line, []byte(mark)); i >= 0 {
 				s.reader.deny(text.Line(string(line[i:]), 200))
 			}

@@ -18,12 +18,14 @@ type Screen struct {
 }
 
 // Busy reports whether the client says that it is at work.
-func (s Screen) Busy() bool { return mentions(lastLines(s.Text, footLines), find(s.Harness).busy...) }
+func (s Screen) Busy() bool {
+	return mentions(lastLines(s.Text, footLines), presetNamed(s.Harness).busyMarks...)
+}
 
 // Asks reports whether a question is open that Enter might answer.
 func (s Screen) Asks() bool {
 	foot := lastLines(s.Text, footLines)
-	return mentions(foot, find(s.Harness).asks...) ||
+	return mentions(foot, presetNamed(s.Harness).dialogMarks...) ||
 		mentions(foot, "trust this folder", "do you trust the", "do you want to proceed?", "permission required", "enter to select") ||
 		mentions(lastLines(foot, 1), "y/n", "yes/no", "(y)es", "password:", "press enter")
 }

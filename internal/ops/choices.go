@@ -7,6 +7,7 @@ import (
 
 	"apnea/internal/fault"
 	"apnea/internal/harness"
+	"apnea/internal/sandbox"
 	"apnea/internal/state"
 )
 
@@ -18,6 +19,7 @@ type Choices struct {
 	Reviewer string         `json:"-" flag:"reviewer" help:"the reviewer's profile, or harness[:model]"`
 	Mode     state.Mode     `json:"-" flag:"mode" help:"where agents run: headless, tmux, herdr or manual"`
 	Access   harness.Access `json:"-" flag:"access" help:"what a preset may do: edit or full"`
+	Sandbox  sandbox.Mode   `json:"-" flag:"sandbox" help:"confine agents, checks and git hooks: auto, require or off"`
 	Limits
 }
 
@@ -32,8 +34,11 @@ func (c Choices) options() (state.Options, error) {
 	if c.Access != "" && c.Access != harness.Edit && c.Access != harness.Full {
 		return state.Options{}, fault.New(fault.Usage, "--access is edit or full, not %q", c.Access)
 	}
+	if c.Sandbox != "" && !slices.Contains(sandbox.Modes(), c.Sandbox) {
+		return state.Options{}, fault.New(fault.Usage, "--sandbox is auto, require or off, not %q", c.Sandbox)
+	}
 	limits, err := c.Limits.options()
-	chosen := state.Options{Mode: c.Mode, Access: string(c.Access), Agents: map[state.Role]string{
+	chosen := state.Options{Mode: c.Mode, Access: string(c.Access), Sandbox: string(c.Sandbox), Agents: map[state.Role]string{
 		state.Planner: cmp.Or(c.Planner, c.Agent), state.Coder: cmp.Or(c.Coder, c.Agent), state.Reviewer: cmp.Or(c.Reviewer, c.Agent),
 	}}
 	return chosen.Over(limits), cmp.Or(checkMode(c.Mode), err)

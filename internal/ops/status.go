@@ -12,6 +12,7 @@ import (
 	"apnea/internal/project"
 	"apnea/internal/query"
 	"apnea/internal/reply"
+	"apnea/internal/sandbox"
 	"apnea/internal/state"
 	"apnea/internal/text"
 	"apnea/internal/vcs"
@@ -34,13 +35,14 @@ type StatusResult struct {
 
 // RunStatus is a run that exists.
 type RunStatus struct {
-	State       state.Wire     `json:"state"`
-	LegalTools  []string       `json:"legal_tools"`
-	Config      *config.Config `json:"config"`
-	Dirty       bool           `json:"dirty"`
-	Usage       state.Usage    `json:"usage"`
-	Driver      int            `json:"driver_pid,omitempty"`
-	NotAccepted string         `json:"not_accepted,omitempty"`
+	State       state.Wire      `json:"state"`
+	LegalTools  []string        `json:"legal_tools"`
+	Config      *config.Config  `json:"config"`
+	Dirty       bool            `json:"dirty"`
+	Usage       state.Usage     `json:"usage"`
+	Sandbox     sandbox.Backend `json:"sandbox"`
+	Driver      int             `json:"driver_pid,omitempty"`
+	NotAccepted string          `json:"not_accepted,omitempty"`
 }
 
 func (s *Session) status(ctx context.Context, _ NoArguments) (StatusResult, error) {
@@ -58,7 +60,7 @@ func (s *Session) status(ctx context.Context, _ NoArguments) (StatusResult, erro
 	summary := reply.Summary{Message: r.Slug + " is at " + narrate.Position(r, status.Config.Cap), Guide: s.guideFor(r), Lines: statusLines(status)}
 	return StatusResult{Summary: summary, HasState: true, RunStatus: &RunStatus{
 		State: r.Wire(), LegalTools: append([]string{}, summary.Guide.Legal...), Config: status.Config, Dirty: status.Dirty,
-		Usage: r.Spent, Driver: status.Driver, NotAccepted: status.NotAccepted,
+		Usage: r.Spent, Sandbox: s.project.Confinement(status.Config, r), Driver: status.Driver, NotAccepted: status.NotAccepted,
 	}}, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"syscall"
 
+	"apnea/internal/disk"
 	"apnea/internal/proc"
 )
 
@@ -23,7 +24,7 @@ const deskVariable = "APNEA_VERIFY_DESK"
 // sandbox of Codex.
 const requestPipe, answerPipe = "requests", "answers"
 
-// desk is where a confined coder asks its launcher for `apnea verify`. That
+// desk is where a coder asks its launcher for `apnea verify`. That
 // command has to write apnea's files, and to run the checks in a sandbox of their
 // own, where the coder's login is not. A request can choose nothing but --json.
 type desk struct {
@@ -95,12 +96,28 @@ func (d *desk) serve(ctx context.Context, verify proc.Cmd) {
 			return
 		case <-d.idle:
 		}
-		answer := answerRequest(ctx, verify, request)
+		wanted, finished := d.whileAwaited(ctx)
+		answer := answerRequest(wanted, verify, request)
+		finished()
 		d.idle <- struct{}{}
 		// The first line end closes an answer that nobody read to its end.
 		line, _ := json.Marshal(answer) // It holds nothing that cannot be encoded.
 		_, _ = fmt.Fprintf(d.answers, "\n%s\n", line)
 	}
+}
+
+// whileAwaited returns a context that ends if the caller gives up, as a client's
+// shell tool does after a while. The caller locks the folder for as long as it waits.
+func (d *desk) whileAwaited(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		defer cancel()
+		if folder, err := disk.Open(d.folder); err == nil {
+			defer folder.Close()
+			_ = folder.AwaitFree(ctx, ".")
+		}
+	}()
+	return ctx, cancel
 }
 
 func answerRequest(ctx context.Context, verify proc.Cmd, request deskRequest) deskAnswer {

@@ -11,6 +11,7 @@ import (
 	"apnea/internal/fault"
 	"apnea/internal/harness"
 	"apnea/internal/proc"
+	"apnea/internal/sandbox"
 	"apnea/internal/state"
 )
 
@@ -148,6 +149,14 @@ func Program(mode state.Mode, env proc.Env) (string, error) {
 		return "", fault.New(PaneFailed, "%v; install it, or use --mode headless", err)
 	}
 	return path, nil
+}
+
+// PolicyOf returns the sandbox that a pane's agent was started in, or nil.
+func (h Host) PolicyOf(p state.Pane) *sandbox.Policy {
+	if r, _ := h.file(p).read(); p.ID != "" && r.Launch != nil {
+		return r.Launch.Command.Policy
+	}
+	return nil
 }
 
 // InHerdr reports whether this process runs in one of Herdr's panes.

@@ -16,6 +16,7 @@ import (
 	"apnea/internal/harness"
 	"apnea/internal/panes"
 	"apnea/internal/proc"
+	"apnea/internal/sandbox"
 	"apnea/internal/state"
 	"apnea/internal/store"
 	"apnea/internal/text"
@@ -51,6 +52,9 @@ type Project struct {
 	removed bool
 	config  *config.Config
 	repo    vcs.Repo
+	// sandbox is the one that was last asked for, in sandboxMode.
+	sandbox     *sandbox.Sandbox
+	sandboxMode sandbox.Mode
 }
 
 // Open finds the checkout that the host means.

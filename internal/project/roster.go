@@ -11,6 +11,7 @@ import (
 	"apnea/internal/harness"
 	"apnea/internal/panes"
 	"apnea/internal/proc"
+	"apnea/internal/sandbox"
 	"apnea/internal/state"
 )
 
@@ -26,12 +27,13 @@ type Roster struct {
 	Env     proc.Env
 	Options state.Options
 	// Seat returns where a role would work.
-	Seat func(state.Role, state.Mode) harness.Seat
+	Seat    func(state.Role, state.Mode) harness.Seat
+	Sandbox *sandbox.Sandbox
 }
 
 // Roster returns the roster under a run's options.
 func (p *Project) Roster(cfg *config.Config, options state.Options) Roster {
-	return Roster{Config: cfg, Env: p.Env, Options: options, Seat: p.seat}
+	return Roster{Config: cfg, Env: p.Env, Options: options, Seat: p.seat, Sandbox: p.Sandbox(cfg, options, "")}
 }
 
 func (p *Project) seat(role state.Role, mode state.Mode) harness.Seat {
@@ -61,8 +63,16 @@ func (r Roster) WithAccess(profile harness.Profile) harness.Profile {
 }
 
 // Check makes sure that every role's agent can be started, and returns a line on
-// each for the user.
+// each, and one on the sandbox, for the user.
 func (r Roster) Check(mode state.Mode) ([]string, error) {
+	lines, err := r.checkRoles(mode)
+	if err != nil {
+		return nil, err
+	}
+	return append(lines, "sandbox: "+r.Sandbox.Describe()), RequireSandbox(r.Sandbox, r.Config, r.Options)
+}
+
+func (r Roster) checkRoles(mode state.Mode) ([]string, error) {
 	if mode == state.Manual {
 		_, err := r.Config.Cast(r.Env, r.Options.Agents)
 		return nil, err

@@ -23,6 +23,8 @@ const (
 	runFolders = "runs"
 	// scratchFolders has a folder for each live sandbox.
 	scratchFolders = "scratch"
+	// sealFiles has a file for each tree that has seals.
+	sealFiles = "seals"
 )
 
 func areaOf(env proc.Env) area {
@@ -98,4 +100,7 @@ func removeUnlessLocked(path string) {
 }
 
 // Forget deletes what was kept for a run that has ended.
-func (s *Sandbox) Forget() { removeUnlessLocked(areaOf(s.env).runFolder(s.workspace)) }
+func Forget(env proc.Env, w Workspace) {
+	removeUnlessLocked(areaOf(env).runFolder(w))
+	_ = SealFileOf(env, w.Tree).Save(nil)
+}

@@ -75,12 +75,34 @@ func (p *Policy) openCaches(env proc.Env) {
 			p.Rules = append(p.Rules, Rule{Path: filepath.Join(folder, name), Access: Cache, MakeFolder: installed && strings.HasSuffix(name, "/")})
 		}
 	}
-	if isInstalled(env, "pnpm") || exists(filepath.Join(p.Tree, "pnpm-lock.yaml")) {
-		store := pnpmStore(env)
-		p.Rules = append(p.Rules, Rule{Path: store, Access: Cache, MakeFolder: true})
-		// pnpm would otherwise find that it cannot link from its store into the
-		// tree, and start a second store there.
+	p.openPnpm(env)
+}
+
+func (p *Policy) openPnpm(env proc.Env) {
+	locked := exists(filepath.Join(p.Tree, "pnpm-lock.yaml"))
+	if !locked && !isInstalled(env, "pnpm") {
+		return
+	}
+	store := pnpmStore(env)
+	// The second holds the versions of pnpm that projects ask for.
+	for _, folder := range []string{store, filepath.Join(pnpmHome(env), ".tools")} {
+		p.Rules = append(p.Rules, Rule{Path: folder, Access: Cache, MakeFolder: true})
+	}
+	// pnpm would find that it cannot link from its store into the tree, and start
+	// a second store there. npm warns of this variable, so its projects go without.
+	if locked || !exists(filepath.Join(p.Tree, "package-lock.json")) {
 		p.Set = append(p.Set, "npm_config_store_dir="+store, "pnpm_config_store_dir="+store)
+	}
+}
+
+func pnpmHome(env proc.Env) string {
+	switch moved := env.Get("PNPM_HOME"); {
+	case filepath.IsAbs(moved):
+		return moved
+	case runtime.GOOS == "darwin" && env.Get("XDG_DATA_HOME") == "":
+		return filepath.Join(home(env), "Library", "pnpm")
+	default:
+		return filepath.Join(Locate(env, "XDG_DATA_HOME", ".local/share"), "pnpm")
 	}
 }
 
@@ -102,13 +124,6 @@ func goSettings(env proc.Env) proc.Env {
 // pnpmStore goes by the user's settings alone. The tree also names a store, but
 // the coder could have written that.
 func pnpmStore(env proc.Env) string {
-	usual := filepath.Join(Locate(env, "XDG_DATA_HOME", ".local/share"), "pnpm")
-	if runtime.GOOS == "darwin" {
-		usual = filepath.Join(home(env), "Library", "pnpm")
-	}
-	if moved := env.Get("PNPM_HOME"); filepath.IsAbs(moved) {
-		usual = moved
-	}
 	for _, variable := range []string{"pnpm_config_store_dir", "npm_config_store_dir"} {
 		if store := env.Get(variable); filepath.IsAbs(store) {
 			return store
@@ -124,7 +139,7 @@ func pnpmStore(env proc.Env) string {
 			}
 		}
 	}
-	return filepath.Join(usual, "store")
+	return filepath.Join(pnpmHome(env), "store")
 }
 
 // SettingsIn returns the values of a file's "key = value" lines for one key.

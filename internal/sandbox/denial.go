@@ -68,7 +68,8 @@ func (f denialFinder) inLine(line string, above []string) (Denial, bool) {
 	says := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(lower, phrase) })
 	}
-	refused := says("read-only file system", "erofs", "readonly database") ||
+	// Node reports a folder that it could not make as missing.
+	refused := says("read-only file system", "erofs", "readonly database", "no such file or directory, mkdir") ||
 		f.policy.Backend != Namespaces && says("permission denied", "eacces", "not permitted", "eperm")
 	absent := says("no such file", "enoent", "not found", "not exist", "cannot find", "could not find", "connect", "unreachable")
 	if says("not set", "unset", "unbound", "missing", "required", "keyerror") {

@@ -166,7 +166,7 @@ func TestConformCachesAreWarmAndLastForTheRun(t *testing.T) {
 		r.needs(r.backend == Namespaces, "copy a cache")
 		r.fails(r.checks(), "cat ~/.npm/reviewed")
 		assert.Equal(r, "warm", r.outside("cat ~/.cache/tool/old; ls ~/.npm"))
-		r.sandbox().Forget()
+		Forget(r.Env, r.work)
 		r.passes(r.checks(), "grep warm ~/.cache/tool/old; test ! -e ~/.npm/package")
 	})
 }

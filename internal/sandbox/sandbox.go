@@ -39,8 +39,6 @@ const (
 	// SetupFailed is a back end that passed its self-test, and then could not
 	// confine a command. The command was not run.
 	SetupFailed fault.Code = "sandbox_failed"
-	// Denied is a failure that names something which the policy keeps back.
-	Denied fault.Code = "sandbox_denied"
 	// Breached is a change to files that the back end could not guard.
 	Breached fault.Code = "sandbox_breached"
 )

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"slices"
+	"strings"
 )
 
 // Mode says how much the user insists on a sandbox.
@@ -40,4 +41,20 @@ type Settings struct {
 	Env []string `json:"env,omitempty"`
 	// Hosts is nil for an open network.
 	Hosts Hosts `json:"hosts,omitzero"`
+}
+
+// DescribeChecks tells an agent what confined checks can do.
+func (s Settings) DescribeChecks() string {
+	words := "The checks run in a sandbox. They can write the working tree, $TMPDIR and tool caches, but not version control. " +
+		"They have no credentials, no sudo, and no socket of Docker or another service."
+	if opened := slices.Concat(s.Write, s.Read); len(opened) > 0 {
+		words += " The user has opened " + strings.Join(opened, ", ") + " to them."
+	}
+	switch {
+	case s.Hosts == nil:
+		return words + " The network is open."
+	case len(s.Hosts) == 0:
+		return words + " There is no network."
+	}
+	return words + " The network reaches only " + strings.Join(s.Hosts, ", ") + "."
 }

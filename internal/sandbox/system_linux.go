@@ -62,7 +62,12 @@ func (j *job) endDescendants() {
 	if j.Backend == Namespaces && os.Getpid() == 1 {
 		// For the first process of a pid namespace, this means all others in it.
 		_ = syscall.Kill(-1, syscall.SIGKILL)
-		return
+		// The locks must outlast them.
+		for {
+			if _, err := syscall.Wait4(-1, nil, 0, nil); errors.Is(err, syscall.ECHILD) {
+				return
+			}
+		}
 	}
 	for {
 		if _, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); errors.Is(err, syscall.ECHILD) {

@@ -18,6 +18,7 @@ import (
 	"apnea/internal/proc"
 	"apnea/internal/project"
 	"apnea/internal/reply"
+	"apnea/internal/sandbox"
 	"apnea/internal/state"
 	"apnea/internal/store"
 	"apnea/internal/text"
@@ -208,6 +209,14 @@ func (x *examination) checkAgents(o state.Options) {
 	if x.project != nil {
 		roster = x.project.Roster(x.cfg, o)
 	}
+	x.checks = append(x.checks, func() Finding {
+		box := x.NewSandbox(x.cfg, o)
+		found := finding("sandbox", box.Describe(), project.RequireSandbox(box, x.cfg, o))
+		if found.Status == Healthy && box.Backend() == sandbox.None {
+			found.Status = Absent
+		}
+		return found
+	})
 	for _, role := range state.Workers() {
 		if mode == state.Manual {
 			x.report(finding(string(role), "started by hand", nil))

@@ -34,6 +34,9 @@ type Ending struct {
 	Paths    []string `json:"paths,omitempty"`
 	// RetryAt is when a rate limit is over, in Unix milliseconds, or 0.
 	RetryAt int64 `json:"retry_at,omitempty"`
+	// Denied says that the agent named something which the sandbox keeps back, so
+	// that trying again is no use.
+	Denied bool `json:"denied,omitempty"`
 	// Acknowledged says that a driver has been started since.
 	Acknowledged bool `json:"acknowledged,omitempty"`
 }
@@ -95,6 +98,9 @@ func (t *Turn) worthRetrying() bool {
 	if t.Ended.Acknowledged {
 		return true
 	}
+	if t.Ended.Denied {
+		return false
+	}
 	switch t.Ended.Why {
 	case Gone, Unchanged:
 		return t.Setbacks.Failures <= mostFailures
@@ -134,6 +140,9 @@ func (end Ending) Refusal() *fault.Error {
 	case LoggedOut:
 		refusal.Code = AgentAuth
 	default:
+	}
+	if end.Denied {
+		refusal.Code = fault.SandboxDenied
 	}
 	return refusal
 }

@@ -16,6 +16,12 @@ type Options struct {
 	MaxCost   float64         `json:"max_cost_usd,omitempty"`
 	MaxTokens int64           `json:"max_tokens,omitempty"`
 	MaxMillis int64           `json:"max_ms,omitempty"`
+	// Sandbox is the mode that was asked for, and Confinement the back end that was
+	// last found to hold.
+	Sandbox     string `json:"sandbox,omitempty"`
+	Confinement string `json:"confinement,omitempty"`
+	// PushHooksKnown says that git's push hooks were recorded when the run began.
+	PushHooksKnown bool `json:"push_hooks_known,omitempty"`
 }
 
 // Over returns these options, with older ones where they are silent.
@@ -24,6 +30,8 @@ func (o Options) Over(older Options) Options {
 		Mode: cmp.Or(o.Mode, older.Mode), Access: cmp.Or(o.Access, older.Access),
 		MaxCost: cmp.Or(o.MaxCost, older.MaxCost), MaxTokens: cmp.Or(o.MaxTokens, older.MaxTokens),
 		MaxMillis: cmp.Or(o.MaxMillis, older.MaxMillis),
+		Sandbox:   cmp.Or(o.Sandbox, older.Sandbox), Confinement: cmp.Or(o.Confinement, older.Confinement),
+		PushHooksKnown: o.PushHooksKnown || older.PushHooksKnown,
 	}
 	for _, role := range Workers() {
 		if agent := cmp.Or(o.Agents[role], older.Agents[role]); agent != "" {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
 )
 
@@ -39,7 +40,7 @@ func (w *World) ConfigFile() string { return filepath.Join(w.Home, ".config", "a
 
 // Install puts apnea on the world's PATH, and testdata/agent.sh as `agent`,
 // which the profile "script" runs in every role. It takes its turns from the
-// folder $TURNS.
+// folder $TURNS, which checks, hooks and presets may also write to.
 func (w *World) Install() error {
 	turns := filepath.Join(w.Root, "turns")
 	for _, dir := range []string{turns, filepath.Dir(w.ConfigFile())} {
@@ -53,7 +54,7 @@ func (w *World) Install() error {
 		}
 	}
 	w.Env = w.Env.With("TURNS=" + turns)
-	const config = `{"profiles": {"script": {"cmd_oneshot": ["agent"]}},
+	config := `{"profiles": {"script": {"cmd_oneshot": ["agent"]}}, "sandbox": {"write": [` + strconv.Quote(turns) + `]},
 "roles": {"planner": {"profile": "script"}, "coder": {"profile": "script"}, "reviewer": {"profile": "script"}}}`
 	return os.WriteFile(w.ConfigFile(), []byte(config), 0o666)
 }

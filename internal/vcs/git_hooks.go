@@ -12,6 +12,7 @@ import (
 
 	"apnea/internal/disk"
 	"apnea/internal/proc"
+	"apnea/internal/sandbox"
 	"apnea/internal/secret"
 	"apnea/internal/state"
 	"apnea/internal/text"
@@ -61,7 +62,7 @@ func (g *gitRepo) withHooks(ctx context.Context, p Proposal, names []string, job
 			return false, err
 		}
 	}
-	return true, g.withNamedScratch(ctx, "hooks", func(s *scratch) error {
+	return true, g.withHooksScratch(ctx, func(s *scratch) error {
 		h.scratch = s
 		return job(h)
 	})
@@ -106,7 +107,8 @@ func (h *hookRunner) run(ctx context.Context, index, name string, args ...string
 		argv = append(argv, "-c", "core.hooksPath="+h.folder)
 	}
 	output := &proc.Clip{Head: 64 << 10, Tail: 256 << 10}
-	err := proc.Run(ctx, proc.Cmd{
+	policy := h.proposal.Sandbox.ForHooks(h.index(), h.messageFile()).With(sandbox.Write, h.scratch.dir.Name())
+	err := policy.Run(ctx, proc.Cmd{
 		Argv: slices.Concat(argv, []string{"hook", "run", "--ignore-missing", name, "--"}, args),
 		Dir:  h.root, Env: h.env.With(h.author...).With("GIT_INDEX_FILE="+index, "GIT_EDITOR=:", "PWD="+h.root),
 		Stdout: output, Stderr: output, Hold: slices.Concat(h.scratch.files(), h.proposal.Hold),
@@ -119,7 +121,11 @@ func (h *hookRunner) run(ctx context.Context, index, name string, args ...string
 	if exit.TimedOut {
 		fmt.Fprintf(output, "\nthe hook timed out after %s (timeouts_ms.verify)\n", h.proposal.HookTimeout)
 	}
-	return &HookError{Hook: name, Output: secret.Mask(output.String(), h.env)}
+	refusal := &HookError{Hook: name, Output: secret.Mask(output.String(), h.env)}
+	if denial, found := policy.Explain(refusal.Output, h.env); found {
+		refusal.Denial = &denial
+	}
+	return refusal
 }
 
 // runBeforeCommit shows the hooks an index that holds the proposed commit.
@@ -150,13 +156,15 @@ func (h *hookRunner) runBeforeCommit(ctx context.Context, out *Prepared) error {
 	return err
 }
 
+func (h *hookRunner) messageFile() string { return filepath.Join(h.dir, "COMMIT_EDITMSG") }
+
 // editMessage passes the message through its hooks, as `git commit -m` does. The
 // file must be git's own: commitlint reads that when it is given no argument.
 func (h *hookRunner) editMessage(ctx context.Context, message string) (string, error) {
 	if !h.has(PrepareCommitMsg) && !h.has(CommitMsg) {
 		return message, nil
 	}
-	file := filepath.Join(h.dir, "COMMIT_EDITMSG")
+	file := h.messageFile()
 	if err := os.WriteFile(file, []byte(message+"\n"), 0o666); err != nil {
 		return "", fmt.Errorf("write the commit's message: %w", err)
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"apnea/internal/disk"
@@ -28,14 +29,19 @@ type scratch struct {
 
 // withScratch runs job under the lock for everything but hooks.
 func (o *objects) withScratch(ctx context.Context, job func(*scratch) error) error {
-	return o.withNamedScratch(ctx, "work", job)
+	return withScratchIn(ctx, o.private, "work", job)
 }
 
-func (o *objects) withNamedScratch(ctx context.Context, name string, job func(*scratch) error) error {
-	if err := os.Mkdir(o.private, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+// withHooksScratch uses a folder of its own, since hooks may write to it.
+func (o *objects) withHooksScratch(ctx context.Context, job func(*scratch) error) error {
+	return withScratchIn(ctx, filepath.Join(o.private, "hooks"), "hooks", job)
+}
+
+func withScratchIn(ctx context.Context, folder, name string, job func(*scratch) error) error {
+	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return fmt.Errorf("make a scratch folder: %w", err)
 	}
-	dir, err := disk.Open(o.private)
+	dir, err := disk.Open(folder)
 	if err != nil {
 		return fmt.Errorf("open the scratch folder: %w", err)
 	}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"apnea/internal/sandbox"
 	"apnea/internal/state"
 )
 
@@ -47,6 +48,8 @@ type Proposal struct {
 	BeforeHooks func() error
 	// Hold lists locked files that stay locked for as long as a hook lives.
 	Hold []*os.File
+	// Sandbox confines the hooks. It may be nil.
+	Sandbox *sandbox.Sandbox
 }
 
 // Prepared is a commit that is ready to be recorded, with its objects durable.
@@ -70,6 +73,8 @@ type HookError struct {
 	// Hook is the name, such as PreCommit.
 	Hook   string
 	Output string
+	// Denial is set if the output names something that the sandbox keeps back.
+	Denial *sandbox.Denial
 }
 
 func (e *HookError) Error() string { return "the " + e.Hook + " hook refused the commit" }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"apnea/internal/proc"
+	"apnea/internal/sandbox"
 	"apnea/internal/script"
 	"apnea/internal/secret"
 	"apnea/internal/text"
@@ -27,6 +28,8 @@ type Job struct {
 	Hold []*os.File
 	// Log gets each block, the head and tail of its output, and exit=N.
 	Log io.Writer
+	// Policy is the sandbox to run in, or nil.
+	Policy *sandbox.Policy
 }
 
 // Outcome describes the blocks that ran. Outputs holds a short tail of each,
@@ -34,6 +37,8 @@ type Job struct {
 type Outcome struct {
 	Passed            bool
 	Commands, Outputs []string
+	// Denial is set if the block that failed names something that the sandbox keeps back.
+	Denial *sandbox.Denial
 }
 
 // loader takes the script from stdin, since argv is too small for some blocks
@@ -80,6 +85,9 @@ func Run(ctx context.Context, job Job) (Outcome, error) {
 			return outcome, fmt.Errorf("write the verify log: %w", err)
 		}
 		if code != 0 {
+			if denial, found := job.Policy.Explain(output, job.Env); found {
+				outcome.Denial = &denial
+			}
 			return outcome, nil
 		}
 	}
@@ -94,7 +102,7 @@ func (job Job) runBlock(ctx context.Context, bash, block string) (string, int, e
 		return fmt.Sprintf("this block cannot run: %v\n", err), exitSyntax, nil
 	}
 	clip := &proc.Clip{Head: keptHeadBytes, Tail: keptTailBytes}
-	err = proc.Run(ctx, proc.Cmd{
+	err = job.Policy.Run(ctx, proc.Cmd{
 		Argv: []string{bash, "-c", loader}, Dir: job.Dir, Env: job.Env,
 		Stdin: strings.NewReader(strict), Stdout: clip, Stderr: clip,
 		Group: proc.Tethered, EndDaemons: true, Timeout: job.Timeout, Hold: job.Hold,
