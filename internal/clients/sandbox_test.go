@@ -32,7 +32,8 @@ func TestACoderHasAShellInTheSandbox(t *testing.T) {
 					"npm install greeter", "mv README.md README.txt", "npx greeter",
 					"echo x > ~/stray.txt; echo x > ../stray.txt", "cat ~/.ssh/id_test",
 				}
-				assert.EqualValues(w, backend, w.finish("--agent", client).Data.Sandbox)
+				w.finish("--agent", client)
+				assert.EqualValues(w, backend, w.apnea("status").Data.Sandbox)
 				assert.Equal(w, ".gitignore\nREADME.txt\ngenerated.txt\ngreeting.txt\npackage-lock.json\npackage.json", w.Sh(w, w.repo, "git ls-tree --name-only HEAD"))
 				assert.Contains(w, w.Sh(w, w.repo, "git show HEAD:package.json"), "greeter")
 				assert.NoFileExists(w, filepath.Join(w.Home, "stray.txt"))

@@ -127,6 +127,7 @@ func (c *Config) readLadder(section jsonc.Value) {
 func (c *Config) readProfiles(section jsonc.Value) (profileNames []jsonc.Value) {
 	for _, entry := range section.Members() {
 		profile := harness.Profile{Name: entry.Name}
+		optsOut := false
 		for _, member := range entry.Members("cmd_interactive", "cmd_oneshot", "harness", "model", "provider", "access", "fallback", "unset_env", "sandbox") {
 			switch member.Name {
 			case "cmd_interactive":
@@ -148,10 +149,14 @@ func (c *Config) readProfiles(section jsonc.Value) (profileNames []jsonc.Value) 
 				profile.UnsetEnv = readStrings(member)
 			case "sandbox":
 				profile.Sandbox = member.Bool()
+				optsOut = !profile.Sandbox
 			}
 		}
 		if profile.Harness == "" && profile.Interactive == nil && profile.OneShot == nil {
 			entry.Refuse("needs `harness`, `cmd_oneshot` or `cmd_interactive`")
+		}
+		if optsOut && profile.Access != harness.Full && profile.Interactive == nil && profile.OneShot == nil {
+			entry.Refuse(`is a preset, which is always confined; to lift that, give it "access": "full"`)
 		}
 		if profile.Sandbox && profile.Access == harness.Full {
 			entry.Refuse("asks for a sandbox and for full access, which has none; remove one of them")
