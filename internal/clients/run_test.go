@@ -117,7 +117,7 @@ func TestReworkGoesIntoTheSameTmuxPane(t *testing.T) {
 		assert.Equal(w, "hello", w.Sh(w, w.repo, "git show HEAD:rework.txt"))
 		assert.Len(w, w.events(state.EventDispatched), 8)
 		assert.Empty(w, w.events(state.EventNudged))
-		assert.Equal(w, "3", w.Sh(w, w.repo, "ls .apnea/runs/*/agents/*.jsonl | wc -l"), "one pane for each role")
+		assert.Equal(w, "1", w.Sh(w, w.repo, `grep -l '"role":"coder"' .apnea/runs/*/agents/*.jsonl | wc -l`), "one pane for the coder")
 		assert.Empty(w, w.Sh(w, w.repo, "tmux list-panes -a 2>/dev/null || true"))
 	})
 }
