@@ -97,6 +97,7 @@ func finishUnderAnAgent(u *upgrade) {
 		await "$TURNS/coding"
 		apnea resume
 		test -L .apnea/state.json
+		test -L .apnea/runs/*/artifacts/phase-01/round-1/phase-package.md
 		! apnea dispatch code --redeliver || exit 1
 		touch "$TURNS/go"
 		apnea run`)

@@ -23,7 +23,7 @@ func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	folders := map[testenv.Flavour][]string{
-		testenv.Git: {"each", "both", "git"}, testenv.JJ: {"each", "both", "jj"}, testenv.Colocated: {"each"},
+		testenv.Git: {"each", "both", "git"}, testenv.JJ: {"each", "both", "jj"}, testenv.Colocated: {"each", "colocated"},
 	}
 	for flavour, names := range folders {
 		t.Run(string(flavour), func(t *testing.T) {

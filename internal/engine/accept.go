@@ -20,6 +20,10 @@ func (tx *Tx) acceptArtifact(seen observation) (*state.Result, error) {
 	if objection == nil {
 		objection = r.Objection(result, tx.policy())
 	}
+	// To write a lost package again as it was is no stall.
+	if objection != nil && objection.Why == state.Unchanged && r.Step == state.PhasePackaging && !tx.store.Exists(r.Phase.Package.Path) {
+		objection = nil
+	}
 	if objection != nil {
 		return nil, tx.endAttempt(*objection, seen.status)
 	}

@@ -46,6 +46,7 @@ func (tx *Tx) Look(arrivedWhole bool) (Sighting, error) {
 	decision := r.Turn.Decide(seen.Observation)
 	if decision == state.KeepWaiting {
 		sighting.SettlesIn = max(0, r.Turn.SettlesIn(seen.Observation))
+		tx.store.ReopenOutbox(r.Turn)
 	}
 	accepted, err := tx.act(decision, seen)
 	sighting.Accepted = accepted

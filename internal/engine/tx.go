@@ -45,7 +45,7 @@ type Tx struct {
 func (e *Engine) withLock(ctx context.Context, terms Terms, operation func(*Tx) error) error {
 	p := e.Project
 	if p.IsPast() {
-		return fault.New(RunEnded, "the run %s has ended, and can only be looked at", p.Run)
+		return fault.New(RunEnded, "%s", p.WhyPast())
 	}
 	terms.Patience = cmp.Or(terms.Patience, defaultPatience)
 	locked, err := p.Store.Lock(ctx, terms.Command, terms.Patience)
@@ -79,19 +79,19 @@ func (tx *Tx) tidy(terms Terms) error {
 	if err := tx.store.CreateVisible(); err != nil {
 		return err
 	}
-	strays, err := tx.store.MoveIn(tx.ctx, cmp.Or(terms.Patience, defaultPatience), func() ([]string, error) {
+	err := tx.store.MoveIn(tx.ctx, cmp.Or(terms.Patience, defaultPatience), func() ([]string, error) {
 		return tx.project.Repo().TrackedOwnFiles(tx.ctx)
 	})
-	for _, notice := range strays {
+	if err == nil {
+		err = tx.store.Relink()
+	}
+	for _, notice := range tx.store.TakeNotices() {
 		tx.engine.alert(notice)
 		if r, _ := tx.store.Peek(store.StateFile); r != nil {
 			_ = tx.store.Remark(r, r.Remark(state.EventNoted, "", notice)) // It has been told either way.
 		}
 	}
-	if err != nil {
-		return err
-	}
-	return tx.store.Relink()
+	return err
 }
 
 // open loads the run, and finishes what a killed command left half done.
@@ -185,7 +185,7 @@ func (tx *Tx) Next() state.Action {
 }
 
 func (tx *Tx) workcopy() workcopy.Tracker {
-	return workcopy.Tracker{Root: tx.project.Root, Repo: tx.project.Repo(), Run: tx.Run, Branch: project.Branch(tx.Run)}
+	return workcopy.Tracker{Root: tx.project.Root, Repo: tx.project.Repo(), Run: tx.Run, Branch: project.Branch(tx.Run), Warn: tx.engine.alert}
 }
 
 // snapshot records the working copy, or returns the last record if nothing that

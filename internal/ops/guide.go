@@ -91,7 +91,7 @@ func (s *Session) nextCommand(r *state.Run, next state.Action) string {
 }
 
 func (s *Session) followsDriver(r *state.Run) bool {
-	return s.driving != nil || r.Driving.Unattended && !s.host.ToolsOnly
+	return s.driving != nil || !s.host.ToolsOnly && (r.Driving.Unattended || s.project.Driver() != 0)
 }
 
 // qualifyCommand makes a command line of apnea's, or of git's or jj's, work on this

@@ -58,6 +58,9 @@ func (s *Session) status(ctx context.Context, _ NoArguments) (StatusResult, erro
 		return StatusResult{}, err
 	}
 	summary := reply.Summary{Message: r.Slug + " is at " + narrate.Position(r, status.Config.Cap), Guide: s.guideFor(r), Lines: statusLines(status)}
+	if s.project.IsPast() {
+		summary.Lines = append(summary.Lines, s.project.WhyPast()+"; its files are in "+s.project.Store.RealPath(r.Dir()))
+	}
 	return StatusResult{Summary: summary, HasState: true, RunStatus: &RunStatus{
 		State: r.Wire(), LegalTools: append([]string{}, summary.Guide.Legal...), Config: status.Config, Dirty: status.Dirty,
 		Usage: r.Spent, Sandbox: s.project.Confinement(status.Config, r), Driver: status.Driver, NotAccepted: status.NotAccepted,

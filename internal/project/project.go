@@ -48,10 +48,11 @@ type Project struct {
 	// StateFile is store.StateFile, unless Host.Run names a past run.
 	StateFile string
 
-	// removed says that the run's worktree is gone.
-	removed bool
-	config  *config.Config
-	repo    vcs.Repo
+	// removed says that the run's worktree is gone, from lastRoot.
+	removed  bool
+	lastRoot string
+	config   *config.Config
+	repo     vcs.Repo
 	// sandbox is the one that was last asked for, in sandboxMode.
 	sandbox     *sandbox.Sandbox
 	sandboxMode sandbox.Mode

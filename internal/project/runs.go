@@ -1,6 +1,7 @@
 package project
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -51,7 +52,9 @@ type checkout struct {
 	// root is "" for a worktree that is gone.
 	root   string
 	isMain bool
-	open   func() *store.Store
+	// lastRoot is where such a worktree was.
+	lastRoot string
+	open     func() *store.Store
 }
 
 // openStore goes by what a checkout is now, since git can add a worktree to a
@@ -76,7 +79,7 @@ func (p *Project) checkouts() []checkout {
 	seenRoots, seenHomes := map[string]bool{}, map[string]bool{}
 	for _, root := range roots {
 		resolved, err := filepath.EvalSymlinks(root)
-		if root == "" || err != nil || seenRoots[resolved] || !vcs.Has(root, state.Git) && !vcs.Has(root, state.JJ) {
+		if root == "" || err != nil || seenRoots[resolved] || !p.sharesRepositoryWith(root) {
 			continue
 		}
 		seenRoots[resolved] = true
@@ -86,18 +89,42 @@ func (p *Project) checkouts() []checkout {
 	}
 	for _, home := range homes {
 		if !seenHomes[filepath.Base(home.Path)] {
-			all = append(all, removedCheckout(home.Path))
+			all = append(all, removedCheckout(home.Path, home.Root))
 		}
 	}
 	// This is where an older apnea put the files of the worktrees that it pruned.
 	for _, folder := range subfolders(filepath.Join(p.Pool(), ".history")) {
-		all = append(all, removedCheckout(filepath.Join(folder, state.Folder)))
+		all = append(all, removedCheckout(filepath.Join(folder, state.Folder), ""))
 	}
 	return all
 }
 
-func removedCheckout(home string) checkout {
-	return checkout{open: func() *store.Store { return store.OpenRemoved(home) }}
+// sharesRepositoryWith tells a checkout of this repository from a folder that is none,
+// and from a worktree of the repository that this one was copied from.
+func (p *Project) sharesRepositoryWith(root string) bool {
+	found, backend, err := vcs.Locate(root)
+	if err != nil || found != root {
+		return false
+	}
+	theirs, errTheirs := os.Stat(filepath.Dir(vcs.SharedFolder(root, backend)))
+	ours, errOurs := os.Stat(filepath.Dir(vcs.SharedFolder(p.Root, p.Backend)))
+	return errTheirs == nil && errOurs == nil && os.SameFile(theirs, ours)
+}
+
+// WhyPast says why the run can only be looked at.
+func (p *Project) WhyPast() string {
+	if _, err := os.Stat(p.lastRoot); err != nil {
+		return "the run " + p.Run + " has ended, and can only be looked at"
+	}
+	why := "the worktree of the run " + p.Run + ", " + p.lastRoot + ", does not lead back to this repository, which was moved or copied"
+	if p.Backend == state.JJ {
+		return why + "; move the repository back to go on with the run"
+	}
+	return why + "; if it was moved, go on after `" + text.Command("git", "worktree", "repair", p.lastRoot) + "`"
+}
+
+func removedCheckout(home, lastRoot string) checkout {
+	return checkout{lastRoot: lastRoot, open: func() *store.Store { return store.OpenRemoved(home) }}
 }
 
 // Runs lists the present and past runs of every checkout, the latest first.
@@ -175,5 +202,6 @@ func (p *Project) turnToRun(name string) error {
 	p.Close()
 	p.Store = runs[i].checkout.open()
 	p.removed = true
+	p.lastRoot = runs[i].checkout.lastRoot
 	return nil
 }

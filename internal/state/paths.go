@@ -2,6 +2,7 @@ package state
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -43,3 +44,19 @@ func (r *Run) VerifyLogOf(phase, round int) string {
 
 // Overruling is the path of a person's decision that came after a review.
 func Overruling(review string) string { return strings.TrimSuffix(review, ".md") + ".person.md" }
+
+// IsRunEntry reports whether a name at the top of Folder is one that apnea or the
+// TypeScript tool makes for a run.
+func IsRunEntry(name string) bool {
+	return strings.HasPrefix(name, "state.json") || slices.Contains([]string{
+		"runs", "artifacts", "tasks", "briefs", "agents", "facts.json", "notes.json", "journal.jsonl", "checking", "set-up", "pr-body.md",
+	}, name)
+}
+
+// IsFinishedFile reports whether a name among a run's artifacts is one that apnea
+// gives, as opposed to an agent's temporary file.
+func IsFinishedFile(name string) bool {
+	isArtifact := func(k Kind) bool { return name == path.Base(k.File(1, 1)) }
+	return slices.ContainsFunc(Kinds(), isArtifact) || strings.Contains(name, ".bak.") ||
+		slices.Contains([]string{".diff", ".log"}, path.Ext(name)) || strings.HasPrefix(name, "round-") && path.Ext(name) == ".md"
+}

@@ -46,6 +46,7 @@ func (l *Locked) keepConfig(visible *disk.Dir) error {
 	case !errors.Is(err, fs.ErrNotExist) || noCopy != nil:
 		return nil
 	case l.wasCleaned(visible):
+		l.notices = append(l.notices, ConfigFile+" was deleted, and is put back as it was when the run last changed")
 		return visible.Write(name, kept)
 	}
 	return l.home.Remove(configCopy)

@@ -19,6 +19,8 @@ type Locked struct {
 	lock *disk.Lock
 	// unsynced lists the files and folders that the next save has to sync first.
 	unsynced []string
+	// notices wait for TakeNotices.
+	notices []string
 }
 
 // Lock takes the run lock for a command, and makes the home if it is missing.
@@ -38,6 +40,13 @@ func (l *Locked) Unlock() { l.lock.Release() }
 
 // LockFile is for a child process that is to keep the lock for as long as it lives.
 func (l *Locked) LockFile() *os.File { return l.lock.File }
+
+// TakeNotices returns, once, what a person should know of the tidying that was done.
+func (l *Locked) TakeNotices() []string {
+	notices := l.notices
+	l.notices = nil
+	return notices
+}
 
 // SyncBeforeSave names files that the next save relies on.
 func (l *Locked) SyncBeforeSave(files ...string) {

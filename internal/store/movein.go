@@ -15,15 +15,7 @@ import (
 	"apnea/internal/state"
 )
 
-// isRunEntry reports whether a name at the top of .apnea/ is one that apnea or the
-// TypeScript tool makes for a run. Everything else there is the user's.
-func isRunEntry(name string) bool {
-	return strings.HasPrefix(name, nameOf(StateFile)) || slices.Contains([]string{
-		"runs", "artifacts", "tasks", "briefs", agentsFolder, "facts.json", "notes.json", "journal.jsonl", "checking", "set-up", "pr-body.md",
-	}, name)
-}
-
-// isLeftover reports whether such a name is an older apnea's lock, request or
+// isLeftover reports whether a name at the top of .apnea/ is an older apnea's lock, request or
 // temporary file, which is of no use once that apnea has ended.
 func isLeftover(name string) bool {
 	return slices.Contains([]string{runLock, driverLock, notesLock, stopFile, ".state.json.tmp", ".facts.json.tmp"}, name)
@@ -32,39 +24,39 @@ func isLeftover(name string) bool {
 // MoveIn moves the real files of runs from .apnea/ into the home, one rename at a
 // time. Readers look in both places, so a kill at any point loses nothing. Files
 // that the repository tracks are copied, and stay. A file whose name is taken
-// replaces nothing: it is kept beside the other, and named in the notices.
+// replaces nothing: it is kept beside the other, and named in a notice.
 //
 // listTracked is called only if there is something to move.
-func (l *Locked) MoveIn(ctx context.Context, patience time.Duration, listTracked func() ([]string, error)) (notices []string, err error) {
+func (l *Locked) MoveIn(ctx context.Context, patience time.Duration, listTracked func() ([]string, error)) error {
 	if err := l.recordRoot(); err != nil {
-		return nil, err
+		return err
 	}
 	visible, err := l.openVisible()
 	if visible == nil {
-		return nil, err
+		return err
 	}
 	entries, err := visible.List(".")
 	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
-		return entry.Type()&fs.ModeSymlink != 0 || !isRunEntry(entry.Name()) && !isLeftover(entry.Name())
+		return entry.Type()&fs.ModeSymlink != 0 || !state.IsRunEntry(entry.Name()) && !isLeftover(entry.Name())
 	})
 	if len(entries) == 0 {
-		return nil, err
+		return err
 	}
 	release, err := excludeOlderApnea(ctx, visible, patience)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer release()
 	m, err := l.newMove(visible, listTracked)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, entry := range entries {
 		if err := m.moveTopEntry(entry.Name()); err != nil {
-			return m.notices, fmt.Errorf("move %s into %s: %w", visible.Path(entry.Name()), l.homePath, err)
+			return fmt.Errorf("move %s into %s: %w", visible.Path(entry.Name()), l.homePath, err)
 		}
 	}
-	return m.notices, nil
+	return nil
 }
 
 // excludeOlderApnea takes the lock that an older apnea uses, which cannot follow
@@ -91,10 +83,8 @@ type move struct {
 	// every folder in which something has to stay.
 	tracked, staying map[string]bool
 	copies           copies
-	// artifact is the name that an agent is to write, since dispatchedAt.
-	artifact     string
-	dispatchedAt time.Time
-	notices      []string
+	// artifact is the name that an agent is to write.
+	artifact string
 }
 
 func (l *Locked) newMove(visible *disk.Dir, listTracked func() ([]string, error)) (*move, error) {
@@ -110,7 +100,6 @@ func (l *Locked) newMove(visible *disk.Dir, listTracked func() ([]string, error)
 		if r.Working() && isRealFolder(visible, path.Dir(nameOf(r.Turn.Artifact))) {
 			m.artifact = nameOf(r.Turn.Artifact)
 			m.keepFolder(path.Dir(m.artifact))
-			m.dispatchedAt = r.Turn.Began()
 		}
 		if agents := nameOf(r.Dir() + "/" + agentsFolder); holdsLiveAgent(visible, agents) {
 			m.tracked[agents] = true
@@ -153,7 +142,7 @@ func (m *move) moveEntry(name string) error {
 		return ignoreMissing(err) // An agent has just renamed it.
 	case info.IsDir() && !tracked:
 		return m.moveFolder(name)
-	case !info.Mode().IsRegular(), m.isBeingWritten(name, info):
+	case !info.Mode().IsRegular(), m.isBeingWritten(name):
 		return nil
 	case tracked:
 		return m.copyTracked(name)
@@ -162,10 +151,9 @@ func (m *move) moveEntry(name string) error {
 }
 
 // isBeingWritten picks out the awaited artifact, and what may be its temporary file.
-func (m *move) isBeingWritten(name string, info fs.FileInfo) bool {
-	const clockTick = 20 * time.Millisecond
+func (m *move) isBeingWritten(name string) bool {
 	beside := m.artifact != "" && path.Dir(name) == path.Dir(m.artifact)
-	return name == m.artifact || beside && info.ModTime().After(m.dispatchedAt.Add(-clockTick))
+	return name == m.artifact || beside && !state.IsFinishedFile(path.Base(name))
 }
 
 func (m *move) moveFolder(name string) error {

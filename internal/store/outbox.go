@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -171,4 +172,15 @@ func (l *Locked) OpenOutbox(role state.Role, artifact string) error {
 		return fault.New(fault.BadFile, "%s must be a folder, not a link or a file; move it away", visible.Path(outboxFolder))
 	}
 	return visible.MkdirAll(path.Dir(outboxName(role, artifact)), 0o777)
+}
+
+// ReopenOutbox makes a turn's folder again if it has been deleted, and nothing else:
+// a file would be in the way of `git stash pop`.
+func (l *Locked) ReopenOutbox(turn *state.Turn) {
+	if visible, _ := l.openVisible(); visible == nil {
+		_ = os.Mkdir(filepath.Join(l.root, state.Folder), 0o777) // Most agents make missing folders themselves.
+	}
+	if visible, _ := l.openVisible(); visible != nil {
+		_ = visible.MkdirAll(path.Dir(outboxName(turn.Role, turn.Artifact)), 0o777)
+	}
 }

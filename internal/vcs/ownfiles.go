@@ -6,13 +6,15 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"apnea/internal/state"
 )
 
 const (
-	// projectConfig is the one file in .apnea that is meant to be committed.
-	projectConfig = ".apnea/config.json"
-	ownPathspec   = ":(top,icase).apnea"
-	ownFileset    = "root-prefix-glob-i:.apnea"
+	ownPathspec = ":(top,icase).apnea"
+	ownFileset  = "root-prefix-glob-i:.apnea"
+	// jjPathspec is what git can sweep up beside .apnea in a colocated repository.
+	jjPathspec = ":(top).jj"
 )
 
 // isOwn reports whether a path lies in .apnea, in any letter case, since file
@@ -22,8 +24,14 @@ func isOwn(path string) bool {
 	return strings.EqualFold(top, ".apnea")
 }
 
-// isRunFile reports whether a path lies in .apnea and is not meant to be committed.
-func isRunFile(path string) bool { return isOwn(path) && path != projectConfig }
+// isRunFile reports whether a path is one that nobody means to commit: what apnea
+// makes in .apnea, or jj in .jj. A person's own files may lie in .apnea too.
+func isRunFile(path string) bool {
+	_, inside, _ := strings.Cut(path, "/")
+	entry, _, _ := strings.Cut(inside, "/")
+	madeByApnea := state.IsRunEntry(entry) || entry == "outbox" || slices.Contains([]string{"lock", "driver.lock", "notes.lock", "ladders"}, inside)
+	return isOwn(path) && madeByApnea || strings.HasPrefix(path, ".jj/")
+}
 
 func (g *gitRepo) TrackedOwnFiles(ctx context.Context) ([]string, error) {
 	out, err := g.git(ctx, call{}, "ls-files", "-z", "--deduplicate", "--", ownPathspec)
@@ -51,7 +59,7 @@ type cleanup struct {
 // clean. Commits that a remote has are other people's, or are public already.
 func (o *objects) planCleanup(ctx context.Context, s *scratch, base, head string) ([]cleanup, error) {
 	unpublished := slices.Concat(commitsOf(head, ""), commitsOf(base, "^"), []string{"--not", "--remotes", "--"})
-	touching, err := o.git(ctx, call{}, slices.Concat([]string{"rev-list", "--ignore-missing", "--full-history", "--max-count=1"}, unpublished, []string{ownPathspec})...)
+	touching, err := o.git(ctx, call{}, slices.Concat([]string{"rev-list", "--ignore-missing", "--full-history", "--max-count=1"}, unpublished, []string{ownPathspec, jjPathspec})...)
 	if err != nil || touching == "" {
 		return nil, err
 	}
@@ -116,20 +124,19 @@ func (o *objects) cleanCommit(ctx context.Context, s *scratch, id string, parent
 }
 
 // ownFilesAdded lists the files in .apnea that tree has and the cleaned parent
-// has not. The project's configuration is not among them if the commit is about
-// that file alone, since a person made that commit on purpose.
+// has not. A person's file, such as the configuration, is among them only if it was
+// swept up together with a run's; otherwise it was committed on purpose.
 func (o *objects) ownFilesAdded(ctx context.Context, parentTree, cleanParentTree, tree string) ([]entry, error) {
 	changes, err := o.compare(ctx, parentTree, tree)
 	if err != nil {
 		return nil, err
 	}
-	// An interrupted cleanup leaves commits that delete a run's files.
-	changes = slices.DeleteFunc(slices.Clone(changes), func(e entry) bool { return isRunFile(e.path) && e.to.mode == modeAbsent })
-	configAlone := len(changes) == 1 && changes[0].path == projectConfig
+	swept := slices.ContainsFunc(changes, func(e entry) bool { return e.from.mode == modeAbsent && isRunFile(e.path) })
+	changedHere := setOf(pathsOf(changes))
 	all, err := o.compare(ctx, cleanParentTree, tree)
 	var added []entry
 	for _, e := range all {
-		if e.from.mode == modeAbsent && isOwn(e.path) && (e.path != projectConfig || !configAlone) {
+		if e.from.mode == modeAbsent && (isRunFile(e.path) || isOwn(e.path) && (swept || !changedHere[e.path])) {
 			added = append(added, e)
 		}
 	}
@@ -256,7 +263,7 @@ func (j *jjRepo) DropOwnFiles(ctx context.Context, _, base, head string) (change
 		}
 		// jj refuses if the files are not ignored. They then stay in @, from where no
 		// commit of ours takes them.
-		runFiles := slices.DeleteFunc(straysOf(plan), func(e entry) bool { return !isRunFile(e.path) })
+		runFiles := slices.DeleteFunc(straysOf(plan), func(e entry) bool { return !isOwn(e.path) || !isRunFile(e.path) && e.path != ".apnea/.gitignore" })
 		_, err = j.jj(ctx, s, append([]string{"file", "untrack", "--", "none()"}, literalFilesets(runFiles)...)...)
 		if err != nil && !said(err, "not ignored") {
 			return err

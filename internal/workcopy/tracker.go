@@ -18,6 +18,8 @@ type Tracker struct {
 	Repo   vcs.Repo
 	Run    *state.Run
 	Branch string
+	// Warn, if set, hears of what the tracker does to the branch.
+	Warn func(string)
 }
 
 // TreeOf is the working copy in a snapshot.
@@ -37,6 +39,9 @@ func (t Tracker) Snapshot(ctx context.Context) (vcs.Snapshot, error) {
 		return s, err
 	}
 	rewritten, err := t.dropOwnFiles(ctx, s.Head)
+	if rewritten && t.Warn != nil {
+		t.Warn("commits made during the phase held files from .apnea/, and were rewritten without them")
+	}
 	if rewritten {
 		s, err = t.Repo.Snapshot(ctx, t.Branch)
 	}
