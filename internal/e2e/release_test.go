@@ -26,12 +26,16 @@ func newUpgrade(t *testing.T, release string, flavour testenv.Flavour) *upgrade 
 	w := testenv.New(t)
 	require.NoError(t, w.Install())
 	require.NoError(t, os.Symlink(release, filepath.Join(w.Bin, "old")))
+	// The release refuses the keys that have been added since.
+	const config = `{"profiles": {"script": {"cmd_oneshot": ["agent"]}},
+		"roles": {"planner": {"profile": "script"}, "coder": {"profile": "script"}, "reviewer": {"profile": "script"}}}`
+	require.NoError(t, os.WriteFile(w.ConfigFile(), []byte(config), 0o666))
 	return &upgrade{T: t, world: w, dir: w.Repo(t, flavour)}
 }
 
 func (u *upgrade) sh(script string) string {
 	u.Helper()
-	return u.world.Sh(u, u.dir, "await() { until [ -e \"$1\" ]; do sleep 0.02; done; }\n"+script)
+	return u.world.Sh(u, u.dir, `await() { for _ in $(seq 3000); do [ -e "$1" ] && return; sleep 0.02; done; false; }; `+script)
 }
 
 // requireFinished checks that the run is done with each turn paid once, and that none
