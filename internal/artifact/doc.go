@@ -70,6 +70,7 @@ func Parse(kind state.Kind, doc string) (Doc, error) {
 				d.Include = append(d.Include, field.asList()...)
 			}
 		}
+		d.Title, _ = f.singleValue("title", field.asLine) // It counts only where a subject was asked for.
 	default:
 		d.Title, err = f.singleValue("title", field.asLine)
 	}

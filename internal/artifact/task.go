@@ -36,6 +36,11 @@ type Task struct {
 	Review, FailedLog, Amendment string
 	Replanned                    bool
 
+	// Objection is what apnea itself has against the work. With WantsSubject, that
+	// is only the commit's subject.
+	Objection    string
+	WantsSubject bool
+
 	// Diff is the phase's change, and Since the part after the last review.
 	Diff, Since, VerifyLog      string
 	DiffEmpty, Reopened         bool

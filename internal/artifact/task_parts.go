@@ -54,6 +54,10 @@ func adviceAfter(end state.Ending) string {
 
 func (t Task) instructions() []string {
 	var l lines
+	if t.WantsSubject {
+		return []string{t.Objection, "The code is approved, so change no file. Find a subject for its commit that the hook accepts, " +
+			"and give it in your result's front matter as `title: the subject`."}
+	}
 	reviewing := t.Kind.IsReview()
 	l.when(t.Kind == state.KindPlan, "Plan the goal as a short series of small phases.")
 	l.when(t.Kind == state.KindPlan && t.Phase > 1, "The phases before phase %d are committed. Keep them as they are, and revise only what follows.", t.Phase)
@@ -67,6 +71,7 @@ func (t Task) instructions() []string {
 	l.when(t.CoderLimits != "", "%s", strings.TrimSpace(t.CoderLimits))
 	l.when(t.Amendment != "", "The user asks for this change:\n\n%s", t.Amendment)
 	l.when(t.Replanned, "The plan was revised after this phase began. Bring the package into line with it; code already written stays in the tree.")
+	l.when(t.Objection != "", "This is rework. %s", t.Objection)
 	l.when(t.FailedLog != "", "This is rework: the checks failed. Find the cause in `%s`, and mend it.", t.abs(t.FailedLog))
 	l.when(t.Review != "" && !reviewing, "Settle every blocking finding in `%s` that is still open.", t.abs(t.Review))
 	l.when(t.Previous != "" && t.Kind != state.KindCode, "Write the whole document again. It must differ from the previous version.")
@@ -108,7 +113,7 @@ func (t Task) outside() []string {
 	l.when(len(t.Own) > 0, "The user's own uncommitted work, to be left alone: %s", names(t.Own))
 	l.when(len(t.Overlap) > 0, "The user's own uncommitted work, which the coder also changed; the diff shows both: %s", names(t.Overlap))
 	l.when(len(t.Made) > 0, "Made by the checks, and left out of the commit: %s", names(t.Made))
-	l.when(len(t.Secrets) > 0, "Seemingly secret, and kept out of the diff until the user decides; do not read them: %s", names(t.Secrets))
+	l.when(len(t.Secrets) > 0, "Seemingly secret, and kept out of the diff until the user decides. Review any source code among them in the working tree, and quote no secret: %s", names(t.Secrets))
 	return l.list()
 }
 

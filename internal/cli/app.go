@@ -110,7 +110,9 @@ func (a *app) withSession(ctx context.Context, adjust func(*ops.Host), body func
 	s := ops.NewSession(host)
 	defer s.Close()
 	if result, err := body(ctx, s); err != nil {
-		a.fail(s.Refuse(err))
+		refusal, guide := s.Refuse(err)
+		refusal.Warnings = s.Alerts()
+		a.fail(refusal, guide)
 	} else if result != nil {
 		a.succeed(result)
 	}

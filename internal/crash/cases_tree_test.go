@@ -82,7 +82,7 @@ func TestCaseHooksRefuse(t *testing.T) {
 		require.Contains(r, r.refused("message_rejected", "commit").raw, "commit -m")
 		require.Empty(r, r.run().Rework)
 		r.ok("commit", "-m", "fix: it")
-		require.True(r, strings.HasPrefix(r.only().Message, "fix: it\n\nChecked: yes\n\n"+state.Trailer), r.only().Message)
+		require.True(r, strings.HasPrefix(r.only().Message, "fix: it\n\nChecked: yes\n"+state.Trailer), r.only().Message)
 	}, testenv.Git)
 }
 

@@ -50,7 +50,7 @@ func (r *rig) log() []*object.Commit {
 // made returns the commits that apnea made.
 func (r *rig) made() []*object.Commit {
 	r.Helper()
-	return slices.DeleteFunc(r.log(), func(c *object.Commit) bool { return !strings.Contains(c.Message, "\n\n"+state.Trailer+": ") })
+	return slices.DeleteFunc(r.log(), func(c *object.Commit) bool { return !strings.Contains(c.Message, "\n"+state.Trailer+": ") })
 }
 
 // only returns the one commit that apnea made.

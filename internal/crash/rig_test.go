@@ -204,7 +204,9 @@ func (c *command) answer() answer {
 		require.NoError(c.rig, err)
 	}
 	if a.status != killed {
-		require.NoError(c.rig, json.Unmarshal([]byte(a.raw), &a), a.raw)
+		// Warnings may come before or after the reply.
+		reply := a.raw[max(0, strings.Index(a.raw, `{"ok":`)):]
+		require.NoError(c.rig, json.NewDecoder(strings.NewReader(reply)).Decode(&a), a.raw)
 	}
 	return a
 }

@@ -173,6 +173,9 @@ func (tx *Tx) retire(done *Abandonment, req AbandonRequest) error {
 		if err := tx.store.CloseOutboxes(tx.Run); err != nil {
 			return err
 		}
+		if err := tx.discardCopies(); err != nil {
+			tx.engine.alert("the copies of your files stay in " + tx.project.CopiesFolder(tx.Run.Key()) + ": " + fault.From(err).Message)
+		}
 	}
 	now := time.Now()
 	done.Backup = store.AbandonedPath(now, uuid.NewString())

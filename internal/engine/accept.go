@@ -33,6 +33,10 @@ func (tx *Tx) acceptArtifact(seen observation) (*state.Result, error) {
 	result.Usage = tx.usageOf(seen.status)
 	tx.store.SyncBeforeSave(r.Turn.Artifact)
 	tx.record(r.Accept(result))
+	if len(result.Include) > 0 {
+		tx.project.KeepOutIgnored(r, tx.copies)
+		tx.forgetSnapshot()
+	}
 	if r.Step != state.Done {
 		return &result, nil
 	}
@@ -42,13 +46,16 @@ func (tx *Tx) acceptArtifact(seen observation) (*state.Result, error) {
 	return &result, tx.closeDown()
 }
 
-// collectArtifact brings what the agent wrote into the store, and .apnea/ back into
-// order, before anything looks at the working copy.
+// collectArtifact brings what the agent wrote into the store, and .apnea/ and
+// whatever vanished back into place, before anything looks at the working copy.
 func (tx *Tx) collectArtifact() error {
 	if err := tx.store.Collect(tx.Run, tx.Run.Turn.Role, tx.Run.Turn.Artifact); err != nil {
 		return err
 	}
-	return tx.tidy(Terms{})
+	if err := tx.tidy(Terms{}); err != nil {
+		return err
+	}
+	return tx.endTurn()
 }
 
 // prepareAcceptance does what only some kinds need before they are accepted.

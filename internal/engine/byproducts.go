@@ -1,11 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"path"
+	"slices"
 	"time"
 
+	"apnea/internal/backup"
 	"apnea/internal/fault"
 	"apnea/internal/proc"
 	"apnea/internal/state"
@@ -16,22 +19,24 @@ import (
 // it. After a kill, it tells the next command which files that made.
 func checkingMark(r *state.Run) string { return path.Join(r.Dir(), "checking") }
 
-// runTrackingByproducts runs checks or hooks between two snapshots, holds the files
-// that they made, and returns the files of the phase that they changed.
+// runTrackingByproducts runs checks or hooks between two snapshots, puts back what
+// vanished, holds the files that they made, and returns the files of the phase that
+// they changed. who names them in a message.
 //
-// work calls begin before it starts anything. If it never does, no second snapshot
-// is taken.
-func (tx *Tx) runTrackingByproducts(work func(begin func() error) error) (altered []string, err error) {
-	before, err := tx.snapshot()
-	if err != nil {
-		return nil, err
-	}
+// work calls begin before it starts anything. If it never does, no snapshot is taken.
+func (tx *Tx) runTrackingByproducts(who string, work func(begin func() error) error) (altered []string, err error) {
+	var before vcs.Snapshot
+	var suspects map[string]time.Time
 	begun := false
-	err = work(func() error {
-		if err := tx.save(); err != nil {
+	err = work(func() (err error) {
+		if before, err = tx.snapshot(); err != nil {
+			return err
+		}
+		if err := cmp.Or(tx.save(), tx.beginWork(backup.Work{Who: who})); err != nil {
 			return err
 		}
 		begun = true
+		suspects = tx.workcopy().WrittenAt(tx.Run.HeldAs(state.Suspect))
 		tx.forgetSnapshot()
 		return tx.store.WriteNoSync(checkingMark(tx.Run), []byte(before.Tree))
 	})
@@ -39,29 +44,52 @@ func (tx *Tx) runTrackingByproducts(work func(begin func() error) error) (altere
 	case !begun:
 		return nil, err
 	case err != nil:
-		tx.settleAfterInterrupt(before.Tree)
+		tx.settleAfterInterrupt(who, before.Tree)
 		return nil, err
 	}
-	if err := tx.settleByproducts(before.Tree); err != nil {
+	if err := tx.confirmSuspects(suspects); err != nil {
+		return nil, err
+	}
+	if err := tx.settleByproducts(who, before.Tree); err != nil {
 		return nil, err
 	}
 	return tx.workcopy().ChangedWork(tx.ctx, before.Tree, tx.tree.Tree)
 }
 
+// confirmSuspects makes by-products of the suspects that a check has written again
+// just as they were. A formatter would have changed them, or left them alone.
+func (tx *Tx) confirmSuspects(writtenAt map[string]time.Time) error {
+	tracker := tx.workcopy()
+	same := slices.DeleteFunc(tracker.WrittenSince(writtenAt), func(file string) bool { return tracker.Stamp(file) != tx.Run.Held[file].Stamp })
+	if len(same) == 0 {
+		return nil
+	}
+	return tx.holdByproducts(same)
+}
+
 // settleAfterInterrupt looks at what an interrupted check made, before anyone adds
 // files of their own. If that fails, the mark stays for the next command.
-func (tx *Tx) settleAfterInterrupt(before string) {
+func (tx *Tx) settleAfterInterrupt(who, before string) {
+	if tx.endWork() != nil {
+		return
+	}
 	interrupted := tx.ctx
 	lingering, cancel := proc.Linger(interrupted, time.Second)
 	defer cancel()
 	tx.ctx = lingering
-	_ = tx.settleByproducts(before)
+	_ = tx.settleByproducts(who, before)
 	tx.ctx = interrupted
 }
 
-func (tx *Tx) settleByproducts(before string) error {
+func (tx *Tx) settleByproducts(who, before string) error {
 	// A check may have deleted the file that hides .apnea/.
 	if err := tx.store.CreateVisible(); err != nil {
+		return err
+	}
+	if err := tx.endWork(); err != nil {
+		return err
+	}
+	if err := tx.putBackPhase(who, before); err != nil {
 		return err
 	}
 	after, err := tx.snapshot()
@@ -85,7 +113,7 @@ func (tx *Tx) recoverByproducts() error {
 	if err != nil {
 		return nil
 	}
-	err = tx.settleByproducts(string(before))
+	err = tx.settleByproducts("a check or hook", string(before))
 	tx.forgetSnapshot()
 	if err == nil || !errors.Is(err, vcs.ErrUnknownTree) && len(fault.From(err).Paths) == 0 {
 		return err

@@ -1,13 +1,9 @@
 package engine
 
 import (
-	"errors"
-	"fmt"
-
 	"github.com/google/uuid"
 
 	"apnea/internal/fault"
-	"apnea/internal/project"
 	"apnea/internal/state"
 	"apnea/internal/text"
 	"apnea/internal/vcs"
@@ -38,6 +34,7 @@ func (tx *Tx) Commit(req CommitRequest) (Committed, error) {
 	if err := r.CanCommit(req.Message, req.Last); err != nil {
 		return Committed{}, err
 	}
+	tx.skipHooks = req.NoHooks
 	if r.Commit != nil {
 		return tx.completeCommit()
 	}
@@ -45,11 +42,10 @@ func (tx *Tx) Commit(req CommitRequest) (Committed, error) {
 	if err != nil {
 		return Committed{}, err
 	}
-	proposal := vcs.Proposal{
-		Snapshot: s, Branch: project.Branch(r), Omit: r.HeldAs(state.Dirty, state.Byproduct),
-		Message: r.CommitMessage(req.Message), Hooks: !req.NoHooks, HookTimeout: tx.config.Timeout("verify"),
+	prepared, err := tx.prepareCommit(r.CommitMessage(req.Message))
+	if err == nil {
+		err = tx.warnOfUnignored(s)
 	}
-	prepared, err := tx.prepareCommit(proposal)
 	if err != nil {
 		return Committed{}, err
 	}
@@ -60,7 +56,7 @@ func (tx *Tx) Commit(req CommitRequest) (Committed, error) {
 	r.ReleaseClean(uncommitted)
 	last := req.Last || r.IsLastPhase(tx.policy())
 	if prepared.Empty {
-		return tx.landEmpty(proposal, last)
+		return tx.landEmpty(s, prepared.Message, last)
 	}
 	if err := tx.save(r.Intend(uuid.NewString(), prepared.Message, last, prepared.Anchor)); err != nil {
 		return Committed{}, err
@@ -72,6 +68,9 @@ func (tx *Tx) Commit(req CommitRequest) (Committed, error) {
 // checks, and holds no file that needs a decision.
 func (tx *Tx) approvedTree(req CommitRequest) (vcs.Snapshot, error) {
 	if _, err := tx.pinnedPackage(); err != nil {
+		return vcs.Snapshot{}, err
+	}
+	if err := tx.includeIgnored(&req); err != nil {
 		return vcs.Snapshot{}, err
 	}
 	s, err := tx.snapshot()
@@ -95,14 +94,17 @@ func (tx *Tx) approvedTree(req CommitRequest) (vcs.Snapshot, error) {
 	if err := tx.reopenIfChanged("the tree changed after its approval", changed); err != nil {
 		return s, err
 	}
-	if err := tx.Run.RequireDecided(secrets); err != nil {
+	if err := tx.requireDecided(s, secrets); err != nil {
 		return s, err
 	}
 	changed, err = tx.VerifyIfNeeded()
 	if err != nil {
 		return s, err
 	}
-	return *tx.tree, tx.reopenIfChanged("the checks changed reviewed files", changed)
+	if err := tx.reopenIfChanged("the checks changed reviewed files", changed); err != nil {
+		return s, err
+	}
+	return *tx.tree, tx.Run.RequireDecided(nil)
 }
 
 // reopenIfChanged sends the phase back to review if any path changed.
@@ -115,45 +117,6 @@ func (tx *Tx) reopenIfChanged(reason string, changed []string) error {
 		return err
 	}
 	return fault.New(TreeChanged, "%s; nothing was committed, and the phase needs a new review", reason).With(fault.Details{Paths: changed})
-}
-
-// prepareCommit runs git's hooks on the proposal.
-func (tx *Tx) prepareCommit(proposal vcs.Proposal) (prepared vcs.Prepared, err error) {
-	var refused *vcs.HookError
-	altered, err := tx.runTrackingByproducts(func(begin func() error) (err error) {
-		proposal.BeforeHooks = begin
-		err = tx.confineHooks(&proposal, func() (err error) {
-			prepared, err = tx.project.Repo().Prepare(tx.ctx, proposal)
-			return err
-		})
-		if errors.As(err, &refused) {
-			return nil
-		}
-		return err
-	})
-	switch {
-	case err != nil:
-		return prepared, err
-	case refused != nil:
-		return prepared, tx.recordHookRefusal(refused)
-	}
-	return prepared, tx.reopenIfChanged("a git hook changed reviewed files", append(altered, prepared.HookChanged...))
-}
-
-func (tx *Tx) recordHookRefusal(refused *vcs.HookError) error {
-	evidence := text.Tail(refused.Output)
-	if refused.Hook == "commit-msg" {
-		return fault.New(MessageRejected, "%v; give another message with `apnea commit -m`", refused).
-			With(fault.Details{Evidence: evidence}).Try(fmt.Sprintf("apnea commit -m 'chore: phase %d'", tx.Run.Phase.Number))
-	}
-	log := tx.Run.RoundFile(refused.Hook + ".log")
-	if err := tx.store.WriteWithBackup(log, refused.Output); err != nil {
-		return err
-	}
-	if err := tx.save(tx.Run.Verify(state.Check{Log: log, Tree: tx.tree.Tree})); err != nil {
-		return err
-	}
-	return fault.New(HookFailed, "%v; its output is in %s", refused, log).With(fault.Details{Evidence: evidence, VerifyLog: log})
 }
 
 // LeadsToRework reports whether a refusal of a verify or a commit has given the

@@ -95,6 +95,11 @@ func (tx *Tx) attachContext(t *artifact.Task) {
 		t.Previous = r.Phase.Result
 		t.Review = tx.ifRejection(state.KindCodeReview, r.Phase.Review)
 		t.FailedLog = r.Cause.Log
+		if log, forSubject := r.SentBack(); log != "" {
+			t.FailedLog = ""
+			t.Objection, _ = tx.store.ReadText(log) // The task says what is wanted even without it.
+			t.WantsSubject = forSubject
+		}
 	case state.KindCodeReview:
 		t.Package = r.Phase.Package.Path
 		t.Result = r.Phase.Result
@@ -168,8 +173,9 @@ func (tx *Tx) attachDiffs(t *artifact.Task, tree string) (err error) {
 	if err != nil || r.Phase.ReviewedTree == "" {
 		return err
 	}
+	// This diff would show a secret that has been taken out since.
 	since := r.RoundFile("since-review.diff")
-	_, err = tx.writeDiff(since, r.Phase.ReviewedTree, tree, omit)
+	_, err = tx.writeDiff(since, r.Phase.ReviewedTree, tree, slices.Concat(omit, r.Phase.Secrets))
 	if errors.Is(err, vcs.ErrUnknownTree) {
 		return nil
 	}
@@ -178,7 +184,7 @@ func (tx *Tx) attachDiffs(t *artifact.Task, tree string) (err error) {
 }
 
 func (tx *Tx) omittedFromDiffs(t *artifact.Task) []string {
-	return slices.Concat(t.Own, t.Made, t.Secrets, tx.Run.Phase.Secrets)
+	return slices.Concat(t.Own, t.Made, t.Secrets)
 }
 
 func (tx *Tx) writeDiff(file, from, to string, omit []string) (empty bool, err error) {

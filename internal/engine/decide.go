@@ -3,10 +3,36 @@ package engine
 import (
 	"errors"
 	"path/filepath"
+	"slices"
 
 	"apnea/internal/state"
 	"apnea/internal/vcs"
+	"apnea/internal/workcopy"
 )
+
+// includeIgnored takes from --include the paths that were ignored when the run
+// began, and lets them into the phase. They then need a review like any new file.
+func (tx *Tx) includeIgnored(req *CommitRequest) error {
+	keptOut := workcopy.KeptOut(tx.Run, tx.copies.IgnoredAtStart())
+	var wanted, others []string
+	for i, file := range tx.fromRoot(req.Include) {
+		if slices.ContainsFunc(keptOut, func(ignored string) bool { return workcopy.IsOrIsIn(file, ignored) }) {
+			wanted = append(wanted, file)
+		} else {
+			others = append(others, req.Include[i])
+		}
+	}
+	exposed, err := tx.project.Repo().NoLongerIgnored(tx.ctx, wanted)
+	if err != nil || len(exposed) == 0 || len(exposed) < len(wanted) {
+		// One that is still ignored is refused as any path with no change is.
+		return err
+	}
+	req.Include = others
+	tx.record(tx.Run.IncludeIgnored(wanted))
+	tx.project.KeepOutIgnored(tx.Run, tx.copies)
+	tx.forgetSnapshot()
+	return nil
+}
 
 // decideFiles applies a commit's --include and --exclude.
 func (tx *Tx) decideFiles(req CommitRequest, s vcs.Snapshot, secrets []string) error {

@@ -25,6 +25,9 @@ func (tx *Tx) roster() project.Roster { return tx.project.Roster(tx.config, tx.R
 // deliver writes the task, saves the turn with its pane, and only then sends the
 // prompt: whenever apnea dies, the state knows of every agent there is.
 func (tx *Tx) deliver(d *delivery) (launch Launch, err error) {
+	if err := tx.beginTurn(d); err != nil {
+		return launch, err
+	}
 	tx.forgetSnapshot()
 	if err := tx.clearArtifact(d); err != nil {
 		return launch, err

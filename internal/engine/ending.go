@@ -45,8 +45,15 @@ func classifyEnding(turn *state.Turn, status panes.Status, problem string) state
 // endAttempt records how the attempt ended, once. A reviewer that altered the tree
 // is caught here even if it left no review.
 func (tx *Tx) endAttempt(end state.Ending, status panes.Status) error {
+	work, begun := tx.copies.AtWork()
 	if err := tx.collectArtifact(); err != nil {
 		return err
+	}
+	// An agent that is still there may go on.
+	if begun && !status.Activity.Over() {
+		if err := tx.beginWork(work); err != nil {
+			return err
+		}
 	}
 	// A tree that cannot be recorded is refused at the redelivery.
 	if tainted, _ := tx.findTaint(); tainted != nil {

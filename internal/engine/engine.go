@@ -33,6 +33,8 @@ type Engine struct {
 	relay    panes.Relay
 	// limitedUntil says until when each profile is rate limited.
 	limitedUntil map[string]time.Time
+	// knowsUsersFiles says that this command has looked for new files of the user's.
+	knowsUsersFiles bool
 	// Muted keeps the user's hooks from hearing of a run that is not their own.
 	Muted bool
 	// Warnings belong to the result of an operation, and Alerts hold however it

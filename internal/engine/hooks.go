@@ -8,6 +8,7 @@ import (
 
 	"apnea/internal/proc"
 	"apnea/internal/project"
+	"apnea/internal/secret"
 	"apnea/internal/state"
 	"apnea/internal/text"
 )
@@ -79,7 +80,7 @@ func (tx *Tx) runUserHook(event state.Event) {
 	if err == nil || tx.ctx.Err() != nil {
 		return
 	}
-	cause := text.Line(text.Join(": ", err.Error(), text.Tail(output.String())), 400)
+	cause := text.Line(text.Join(": ", err.Error(), text.Tail(secret.Mask(output.String(), tx.project.Env))), 400)
 	tx.engine.alert("the " + string(event.Type) + " hook failed: " + cause)
 	// The failure is reported either way, so a journal that cannot take it is no loss.
 	_ = p.Store.Remark(r, r.Remark(eventHookFailed, string(event.Type), cause))

@@ -47,19 +47,25 @@ func (tx *Tx) completeCommit() (Committed, error) {
 		return Committed{}, err
 	}
 	tx.record(r.Land(landed.Commit, intent.Message, intent.Last, state.Tree{ID: landed.Tree, Head: landed.Commit}))
+	if landed.Fresh {
+		// Whatever is wrong after the hook, the next command finds it too.
+		if err := tx.runPostCommit(); err != nil {
+			tx.engine.warn("after the post-commit hook: " + fault.From(err).Message)
+		}
+	}
 	return Committed{Phase: intent.Phase, ID: landed.Commit, Transaction: intent.ID, VerifyLog: intent.VerifyLog}, nil
 }
 
-func (tx *Tx) landEmpty(proposal vcs.Proposal, last bool) (Committed, error) {
+func (tx *Tx) landEmpty(s vcs.Snapshot, message string, last bool) (Committed, error) {
 	r := tx.Run
 	if err := tx.save(); err != nil {
 		return Committed{}, err
 	}
 	tx.forgetSnapshot()
-	if err := tx.project.Repo().Advance(tx.ctx, proposal.Branch, proposal.Snapshot); err != nil {
+	if err := tx.project.Repo().Advance(tx.ctx, project.Branch(r), s); err != nil {
 		return Committed{}, err
 	}
 	done := Committed{Phase: r.Phase.Number, VerifyLog: r.Phase.Verified.Log}
-	tx.record(r.Land("", proposal.Message, last, workcopy.BaseOf(proposal.Snapshot)))
+	tx.record(r.Land("", message, last, workcopy.BaseOf(s)))
 	return done, nil
 }

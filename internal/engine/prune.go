@@ -2,11 +2,11 @@ package engine
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"apnea/internal/backup"
 	"apnea/internal/fault"
 	"apnea/internal/project"
 	"apnea/internal/text"
@@ -29,6 +29,13 @@ func (e *Engine) Prune(ctx context.Context) ([]Pruned, error) {
 	}
 	defer unlockPool()
 	var all []Pruned
+	for _, worktree := range vcs.HalfRemoved(p.Pool()) {
+		pruned := Pruned{Worktree: worktree}
+		if err := e.removeWorktree(ctx, worktree); err != nil {
+			pruned.KeptBecause = fault.From(err).Message
+		}
+		all = append(all, pruned)
+	}
 	for _, worktree := range p.PoolWorktrees() {
 		reason, err := e.pruneWorktree(ctx, worktree)
 		if err != nil {
@@ -70,8 +77,26 @@ func (e *Engine) pruneWorktree(ctx context.Context, worktree string) (reason str
 	if err != nil || len(unsaved) > 0 {
 		return "not on any branch: " + text.List(unsaved), err
 	}
-	if err := vcs.Open(vcs.MainRoot(here.Root, here.Backend), here.Backend, here.Env).RemoveWorktree(ctx, worktree); err != nil {
+	if err := e.rescueIgnored(ctx, p); err != nil {
 		return "", err
 	}
-	return "", os.RemoveAll(worktree)
+	return "", e.removeWorktree(ctx, worktree)
+}
+
+// rescueIgnored keeps files such as .env, which no branch holds.
+func (e *Engine) rescueIgnored(ctx context.Context, p *project.Project) error {
+	s, err := p.Repo().Snapshot(ctx, "")
+	if err != nil {
+		return err
+	}
+	rescued, folder, err := backup.Rescue(ctx, p.Root, p.CopiesFolder("pruned"), p.Repo(), s.Tree)
+	if len(rescued) > 0 {
+		e.alert("the ignored files of " + p.Root + " are kept in " + folder + ": " + text.List(rescued))
+	}
+	return err
+}
+
+func (e *Engine) removeWorktree(ctx context.Context, worktree string) error {
+	p := e.Project
+	return vcs.Open(vcs.MainRoot(p.Root, p.Backend), p.Backend, p.Env).RemoveWorktree(ctx, worktree)
 }

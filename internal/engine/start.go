@@ -119,6 +119,9 @@ func (tx *Tx) create(req StartRequest) (err error) {
 	if err := cmp.Or(tx.recordPushHooks(), tx.writeInitialFiles(req.Plan)); err != nil {
 		return err
 	}
+	if err := tx.startCopies(s); err != nil {
+		return err
+	}
 	if err := tx.save(created); err != nil {
 		return err
 	}

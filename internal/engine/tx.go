@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"apnea/internal/backup"
 	"apnea/internal/config"
 	"apnea/internal/fault"
 	"apnea/internal/project"
@@ -39,6 +40,9 @@ type Tx struct {
 	// seals is nil unless Landlock confines something. breach says that one is broken.
 	seals  *sandbox.Seals
 	breach *fault.Error
+	// copies is set once the run is open.
+	copies    *backup.Keeper
+	skipHooks bool
 }
 
 // withLock runs an operation under the lock, with no run loaded yet.
@@ -68,6 +72,9 @@ func (e *Engine) withLock(ctx context.Context, terms Terms, operation func(*Tx) 
 	err = operation(tx)
 	// A save that fails is the worse news.
 	err = cmp.Or(tx.save(), err)
+	if err == nil && tx.copies != nil && tx.Run.Step == state.Done {
+		err = tx.discardCopies()
+	}
 	if !terms.Glance || len(tx.events) > 0 {
 		_ = tx.tidy(terms) // The operation stands, and the next one tidies again.
 	}
@@ -105,6 +112,9 @@ func (tx *Tx) open(terms Terms) error {
 	if err := tx.requireTrust(terms); err != nil {
 		return err
 	}
+	if err := tx.openCopies(); err != nil {
+		return err
+	}
 	if tx.Run.Starting {
 		return tx.finishStart()
 	}
@@ -136,8 +146,11 @@ func (tx *Tx) load(terms Terms) (err error) {
 		return fault.New(vcs.NoRepository, "the run was started with %s, but %s has no .%[1]s any more; bring that back, or abandon the run", p.Backend, p.Root).
 			Try("apnea abandon")
 	}
-	tx.config, err = p.Config()
-	return err
+	if tx.config, err = p.Config(); err != nil {
+		return err
+	}
+	p.Repo().LimitSigning(tx.config.Timeout("verify"))
+	return nil
 }
 
 // record notes a transition for the next save.

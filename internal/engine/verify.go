@@ -39,6 +39,9 @@ func (tx *Tx) VerifyIfNeeded() (altered []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := tx.reportSecrets(s); err != nil {
+		return nil, err
+	}
 	if passedOn := tx.Run.VerifiedTree(); passedOn != "" {
 		changed, err := tx.workcopy().ChangedWork(tx.ctx, passedOn, s.Tree)
 		if err != nil {
@@ -59,38 +62,64 @@ func (tx *Tx) VerifyIfNeeded() (altered []string, err error) {
 // verifyTree runs the checks between two snapshots, and records how they came out.
 func (tx *Tx) verifyTree(blocks []string) (altered []string, err error) {
 	var ran checkRun
-	altered, err = tx.runTrackingByproducts(func(begin func() error) (err error) {
-		if err := begin(); err != nil {
+	var millis int64
+	altered, steady, err := tx.repeatUntilSteady(func() (changed []string, goOn bool, err error) {
+		changed, err = tx.runTrackingByproducts("the checks", func(begin func() error) (err error) {
+			if err := begin(); err != nil {
+				return err
+			}
+			ran, err = tx.runChecks(blocks)
 			return err
-		}
-		ran, err = tx.runChecks(blocks)
-		return err
+		})
+		millis += ran.Millis
+		return changed, ran.Passed, err
 	})
 	if err != nil {
 		return nil, err
 	}
 	ran.Tree = tx.tree.Tree
-	ran.Steady = len(altered) == 0
+	ran.Steady = steady
+	ran.Millis = millis
 	tx.store.SyncBeforeSave(ran.Log)
 	tx.record(tx.Run.Verify(ran.Check))
 	return altered, ran.refusal()
 }
 
-// verifyDuringTurn is for the coder's own call. It changes only the history.
+// verifyDuringTurn runs the checks while an agent has the working copy. It changes
+// only the history and the holds.
 func (tx *Tx) verifyDuringTurn(blocks []string) error {
 	var ran checkRun
-	var runErr error
-	made, err := tx.workcopy().MadeBy(tx.ctx, func() { ran, runErr = tx.runChecks(blocks) })
-	if err != nil {
+	var made []string
+	var runErr, listErr error
+	tracker := tx.workcopy()
+	putBack, err := tracker.GuardCodersFiles(tx.ctx, tx.project.Env.Get("TMPDIR"), func() {
+		made, listErr = tracker.MadeBy(tx.ctx, func() { ran, runErr = tx.runChecks(blocks) })
+	})
+	tx.tellPutBack("the checks", putBack)
+	if err := cmp.Or(listErr, err); err != nil {
 		return err
 	}
-	if err := cmp.Or(runErr, tx.holdByproducts(made)); err != nil {
+	if err := cmp.Or(runErr, tx.holdMadeDuringTurn(made)); err != nil {
 		return err
 	}
 	if err := tx.store.Remark(tx.Run, tx.Run.Verify(ran.Check)); err != nil {
 		return err
 	}
 	return ran.refusal()
+}
+
+// holdMadeDuringTurn accounts for the files that appeared during such a verify. If
+// the agent itself called it, it was waiting, and they are by-products. Otherwise it
+// may have been writing them.
+func (tx *Tx) holdMadeDuringTurn(made []string) error {
+	r := tx.Run
+	switch {
+	case r.Turn.Role != state.Coder || tx.project.CalledByAgent(r):
+		return tx.holdByproducts(made)
+	case r.Turn.Delivery != state.Interactive && len(made) > 0:
+		tx.record(r.NoteSuspects(made, tx.workcopy().Stamp))
+	}
+	return tx.holdByproducts(nil)
 }
 
 // checkRun is one run of a phase's checks.

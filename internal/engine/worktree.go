@@ -8,6 +8,7 @@ import (
 	"apnea/internal/fault"
 	"apnea/internal/proc"
 	"apnea/internal/project"
+	"apnea/internal/secret"
 	"apnea/internal/state"
 	"apnea/internal/store"
 	"apnea/internal/text"
@@ -102,5 +103,5 @@ func (tx *Tx) setUpWorktree() error {
 		return err
 	}
 	return fault.New(SetupFailed, "worktree_setup failed in %s: %v; mend it, and run the same command again", root, err).
-		With(fault.Details{Evidence: text.Tail(output.String())})
+		With(fault.Details{Evidence: text.Tail(secret.Mask(output.String(), tx.project.Env))})
 }

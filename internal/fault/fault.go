@@ -42,6 +42,8 @@ type Details struct {
 	VerifyLog string   `json:"verify_log,omitempty"`
 	// Evidence is the findings, question or log tail behind the refusal.
 	Evidence string `json:"evidence,omitempty"`
+	// Warnings tell of what else happened, such as files that were put back.
+	Warnings []string `json:"warnings,omitempty"`
 	// Ways are command lines that would go on, the best first.
 	Ways []string `json:"ways,omitempty"`
 }

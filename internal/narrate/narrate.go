@@ -55,7 +55,7 @@ func Noun(k state.Kind) string {
 // placeInRun says which part of the run an event belongs to.
 func placeInRun(e state.Event) string {
 	kind := e.Kind
-	if e.Type == state.EventVerified || e.Type == state.EventReopened {
+	if e.Type == state.EventVerified || e.Type == state.EventReopened || e.Type == state.EventSentBack {
 		kind = state.KindCode
 	}
 	switch {
@@ -71,6 +71,10 @@ func placeInRun(e state.Event) string {
 
 // Event tells an event in one plain line.
 func Event(e state.Event) string {
+	if e.Type == state.EventGuarded {
+		// It may hold a command, which has to stay whole.
+		return strings.ReplaceAll(text.Plain(e.Text), "\n", " ")
+	}
 	line := text.Join(": ", placeInRun(e), whatHappened(e))
 	if e.By != "" {
 		line += " [by a " + e.By + "]"

@@ -21,6 +21,11 @@ func (s *Session) Refuse(err error) (*fault.Error, reply.Guide) {
 	r, readable := s.presentRun()
 	if r != nil && len(refusal.Ways) == 0 {
 		refusal.Ways = s.waysOn(r, refusal)
+	} else if refusal.Code == state.SecretFile {
+		refusal.Ways = append(refusal.Ways, waysToDecideFiles(refusal)...)
+	} else if refusal.Code == state.DirtyOverlap {
+		// The way that the engine has found undoes the coder's change, so it comes last.
+		refusal.Ways = append(waysToDecideFiles(refusal), refusal.Ways...)
 	}
 	startsDriver := func(way string) bool { return way == "apnea run" || strings.HasPrefix(way, "apnea run -") }
 	if refusal.NeedsPerson && !slices.ContainsFunc(refusal.Ways, startsDriver) {
@@ -61,7 +66,7 @@ func (s *Session) waysOn(r *state.Run, refusal *fault.Error) []string {
 		}
 	case state.UnknownNote:
 		return []string{"apnea note --list"}
-	case state.SecretFile, state.DirtyOverlap, state.BadPath:
+	case state.SecretFile, state.DirtyOverlap, state.RestlessFile, state.BadPath:
 		return waysToDecideFiles(refusal)
 	}
 	return nil

@@ -26,12 +26,15 @@ func (c *Clip) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// Clipped reports whether anything was dropped.
+func (c *Clip) Clipped() bool { return c.total > int64(c.Head+c.Tail) }
+
 // String returns what was kept, with a line in place of what was dropped. It drops
 // a word that was cut too, since half of a secret could no longer be recognised.
 func (c *Clip) String() string {
 	const space = " \t\r\n"
 	head, tail := c.head, lastBytes(c.tail, c.Tail)
-	if c.total == int64(len(head)+len(tail)) {
+	if !c.Clipped() {
 		return string(head) + string(tail)
 	}
 	if end := bytes.LastIndexAny(head, space); end >= 0 && len(head)-end < longestWord {

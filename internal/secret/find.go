@@ -48,7 +48,7 @@ func Find(path, text string) []Finding {
 	slices.SortStableFunc(found, func(a, b Finding) int {
 		return cmp.Or(a.Start-b.Start, strings.Count(a.Rule, "generic")-strings.Count(b.Rule, "generic"))
 	})
-	return slices.CompactFunc(found, func(a, b Finding) bool { return a.Start == b.Start && a.End == b.End })
+	return slices.CompactFunc(found, func(a, b Finding) bool { return a.Start == b.Start && (a.End == b.End || a.Rule == b.Rule) })
 }
 
 // spansWithKeywords returns, for each rule, the lines that have one of its

@@ -102,6 +102,7 @@ var rules = sync.OnceValue(func() *ruleSet {
 	if err := toml.Unmarshal([]byte(config.DefaultConfig), set); err != nil {
 		panic("the built-in rules for secrets do not parse: " + err.Error())
 	}
+	set.Rules = append(set.Rules, keyHeaderRule())
 	for i, r := range set.Rules {
 		for _, word := range r.Keywords {
 			word = strings.ToLower(word)
@@ -112,3 +113,12 @@ var rules = sync.OnceValue(func() *ruleSet {
 	}
 	return set
 })
+
+// keyHeaderRule finds the header of a private key alone on a line of a file. The rule
+// of gitleaks needs the whole key, which a change may add in parts.
+func keyHeaderRule() rule {
+	r := rule{ID: "private-key", Regex: &pattern{}, Path: &pattern{}, Keywords: []string{"-----begin"}}
+	_ = r.Regex.UnmarshalText([]byte(`(?m)^[ \t]*(-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----)\r?$`))
+	_ = r.Path.UnmarshalText([]byte(`.`))
+	return r
+}

@@ -120,6 +120,10 @@ func (r *Run) acceptPackage(file string, res Result) {
 }
 
 func (r *Run) acceptCode(file string, res Result) {
+	if _, forSubject := r.SentBack(); forSubject {
+		r.acceptSubject(res.Title)
+		return
+	}
 	r.Step = CodeReview
 	r.Cause = Cause{}
 	phase := &r.Phase
@@ -173,7 +177,7 @@ func (r *Run) acceptPlanReview(file string, approved bool) {
 	case !approved:
 		r.Step = Planning
 		r.Rework = KindPlan
-	case phaseDropped && r.Phase.Number > 1 && !r.mayHaveCode():
+	case phaseDropped && r.Phase.Number > 1 && !r.MayHaveCode():
 		r.skipToFinishing()
 	case r.onlyAddsPhases():
 		r.reviewAgain()

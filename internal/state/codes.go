@@ -26,6 +26,7 @@ const (
 	UnknownNote  fault.Code = "unknown_note"
 	BadPath      fault.Code = "bad_path"
 	DirtyOverlap fault.Code = "dirty_overlap"
+	RestlessFile fault.Code = "restless_file"
 	SecretFile   fault.Code = "secret_file"
 	AgentFailed  fault.Code = "agent_failed"
 	AgentAuth    fault.Code = "agent_auth"

@@ -35,7 +35,7 @@ func Subject(message string) string {
 
 // CommitMessage is the commit's message before its trailer.
 func (r *Run) CommitMessage(given string) string {
-	return cmp.Or(strings.TrimSpace(given), r.Phase.Package.Title, fmt.Sprintf("feat: apnea phase %d (%s)", r.Phase.Number, r.Slug))
+	return cmp.Or(strings.TrimSpace(given), r.Phase.Subject, r.Phase.Package.Title, fmt.Sprintf("feat: apnea phase %d (%s)", r.Phase.Number, r.Slug))
 }
 
 // Reopen sends the phase back to review, in a new round, because what would
@@ -66,7 +66,7 @@ func (r *Run) Intend(id, message string, last bool, anchor Anchor) Event {
 	r.Phase.LeftOut = r.HeldAs(Dirty, Byproduct)
 	r.Commit = &Intent{
 		ID: id, Phase: r.Phase.Number, Last: last, Anchor: anchor,
-		Message:   strings.TrimSpace(message) + "\n\n" + TrailerLine(id),
+		Message:   withTrailer(message, TrailerLine(id)),
 		VerifyLog: cmp.Or(r.Phase.Verified.Log, r.VerifyLog()),
 	}
 	return r.newEvent(EventCommitting)
@@ -88,7 +88,7 @@ func (r *Run) Land(id, message string, last bool, newBase Tree) Event {
 	r.Cause = Cause{}
 	r.Pinned = ""
 	r.Plan.JustApproved = false
-	r.releaseIf(func(_ string, h Hold) bool { return h.Why == Included })
+	r.releaseIf(func(_ string, h Hold) bool { return h.Why == Included && !h.Restless || h.Why == Suspect })
 	r.Step = Finishing
 	if !last {
 		r.Step = PhasePackaging

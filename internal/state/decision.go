@@ -38,14 +38,16 @@ func (r *Run) DecideFiles(d Decision, stamp Stamper) (Event, error) {
 			r.Phase.AllowedSecrets = union(r.Phase.AllowedSecrets, []string{file})
 			e.By = person
 		}
-		if why := r.Held[file].Why; why == Byproduct || why == Included {
+		if why := r.Held[file].Why; why == Byproduct || why == Included || why == Rewritten {
 			r.hold(file, Included, stamp(file))
 		} else {
 			delete(r.Held, file)
 		}
 	}
 	for _, file := range exclude {
-		if r.Held[file].Why != Byproduct {
+		if r.Held[file].Restless {
+			r.hold(file, Byproduct, stamp(file))
+		} else if r.Held[file].Why != Byproduct {
 			r.hold(file, Dirty, stamp(file))
 		}
 	}
@@ -54,7 +56,7 @@ func (r *Run) DecideFiles(d Decision, stamp Stamper) (Event, error) {
 }
 
 func (d Decision) resolve(r *Run) (include, exclude []string, err error) {
-	known := union(d.Changed, d.Secret)
+	known := union(slices.Concat(d.Changed, r.HeldAs(Rewritten, Overlap)), d.Secret)
 	for _, p := range slices.Concat(d.Include, d.Exclude) {
 		if !slices.ContainsFunc(known, func(file string) bool { return covers([]string{p}, file) }) {
 			return nil, nil, badPath(p, "has no uncommitted change; check the path")
@@ -99,9 +101,7 @@ func badPath(file, problem string) error {
 // RequireDecided refuses a commit that holds a new secret file or mixes the user's
 // work with the coder's.
 func (r *Run) RequireDecided(secret []string) error {
-	secret = slices.DeleteFunc(slices.Clone(secret), func(file string) bool {
-		return r.IsLeftOut(file) || slices.Contains(r.Phase.AllowedSecrets, file)
-	})
+	secret = r.undecidedSecrets(secret)
 	if len(secret) > 0 {
 		return fault.New(SecretFile, "the phase adds what looks like a secret: %s; leave it out, or commit it as your own decision", text.List(secret)).
 			With(fault.Details{Paths: secret, Allowed: []string{ChoiceExclude, ChoiceInclude}})
@@ -110,5 +110,23 @@ func (r *Run) RequireDecided(secret []string) error {
 		return fault.New(DirtyOverlap, "the coder changed files that hold your own uncommitted work: %s; commit them whole, or leave them out", text.List(overlap)).
 			With(fault.Details{Paths: overlap, Allowed: []string{ChoiceInclude, ChoiceExclude}})
 	}
+	if rewritten := r.HeldAs(Rewritten); len(rewritten) > 0 {
+		return fault.New(RestlessFile, "the checks or hooks change or unstage these files each time they run: %s; for the rest of the run, commit them as they come out, or leave them out", text.List(rewritten)).
+			With(fault.Details{Paths: rewritten, Allowed: []string{ChoiceInclude, ChoiceExclude}})
+	}
 	return nil
+}
+
+func (r *Run) undecidedSecrets(secrets []string) []string {
+	return slices.DeleteFunc(slices.Clone(secrets), func(file string) bool {
+		return r.IsLeftOut(file) || slices.Contains(r.Phase.AllowedSecrets, file)
+	})
+}
+
+// IncludeIgnored lets a path into the phase that was ignored when the run began.
+func (r *Run) IncludeIgnored(paths []string) Event {
+	r.Phase.Include = union(r.Phase.Include, paths)
+	e := r.newEvent(EventHeld)
+	e.Paths = paths
+	return e
 }

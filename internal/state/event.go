@@ -17,6 +17,8 @@ const (
 	EventAccepted   EventType = "accepted"
 	EventVerified   EventType = "verified"
 	EventHeld       EventType = "held"
+	EventGuarded    EventType = "guarded"
+	EventSentBack   EventType = "sent_back"
 	EventReopened   EventType = "reopened"
 	EventCommitting EventType = "committing"
 	EventCommitted  EventType = "committed"

@@ -21,19 +21,36 @@ const (
 	Byproduct Reason = "byproduct"
 	// Included is a by-product that --include put into the coming commit.
 	Included Reason = "included"
+	// Rewritten is a tracked file that the checks or hooks change each time they
+	// run. The commit waits for a decision, which makes it Byproduct or Included.
+	Rewritten Reason = "rewritten"
+	// Suspect may be a by-product, and is part of the phase until that is known.
+	Suspect Reason = "suspect"
 )
 
 // Hold is such a file. Its stamp stands for its content when last looked at.
 type Hold struct {
 	Why   Reason `json:"why"`
 	Stamp string `json:"stamp"`
+	// Users is the stamp that an Overlap had while it was the user's alone.
+	Users string `json:"users,omitempty"`
+	// Restless marks a file that each run of the checks or hooks changes. Such a
+	// change means nothing, so the hold lasts for the rest of the run.
+	Restless bool `json:"restless,omitempty"`
 }
 
 // Stamper returns the present stamp of a file.
 type Stamper func(file string) string
 
 func (r *Run) hold(file string, why Reason, stamp string) {
-	setKey(&r.Held, file, Hold{why, stamp})
+	old := r.Held[file]
+	h := Hold{Why: why, Stamp: stamp, Restless: old.Restless}
+	if why == Overlap && old.Why == Dirty {
+		h.Users = old.Stamp
+	} else if why == Overlap {
+		h.Users = old.Users
+	}
+	setKey(&r.Held, file, h)
 }
 
 func (r *Run) releaseIf(match func(string, Hold) bool) { maps.DeleteFunc(r.Held, match) }
@@ -59,7 +76,7 @@ func (r *Run) IsLeftOut(file string) bool {
 // WithoutHeld drops the changed paths that are no part of the phase's work.
 func (r *Run) WithoutHeld(changed []string) []string {
 	return slices.DeleteFunc(slices.Clone(changed), func(file string) bool {
-		return r.IsLeftOut(file) || r.Held[file].Why == Included
+		return r.IsLeftOut(file) || r.Held[file].Why == Included || r.Held[file].Restless
 	})
 }
 
@@ -71,7 +88,11 @@ func (r *Run) Observe(stamp Stamper) {
 		now, byCoder := stamp(file), r.Phase.CoderHasTree
 		switch {
 		case now == h.Stamp:
-		case h.Why == Included, h.Why == Byproduct && byCoder:
+		case h.Restless:
+			r.hold(file, h.Why, now)
+		case h.Why == Overlap && now == h.Users && now != "":
+			r.hold(file, Dirty, now)
+		case h.Why == Included, h.Why == Suspect, h.Why == Byproduct && byCoder:
 			delete(r.Held, file)
 		case h.Why == Dirty && byCoder:
 			r.hold(file, Overlap, now)
@@ -88,7 +109,7 @@ func (r *Run) Reconcile(fresh, committed []string, stamp Stamper) {
 	isFresh, isCommitted := setOf(fresh), setOf(committed)
 	for file, h := range r.Held {
 		switch {
-		case h.Why == Byproduct && (isCommitted[file] || !isFresh[file] && stamp(file) != ""):
+		case h.Why == Byproduct && (isCommitted[file] || !h.Restless && !isFresh[file] && stamp(file) != ""):
 			delete(r.Held, file)
 		case h.Why == Dirty && isCommitted[file] && r.Phase.CoderHasTree:
 			r.hold(file, Overlap, stamp(file))
@@ -118,7 +139,7 @@ func (r *Run) NoteByproducts(made []string, stamp Stamper) Event {
 		r.hold(file, r.Held[file].Why, stamp(file))
 	}
 	for _, file := range made {
-		if _, held := r.Held[file]; !held {
+		if h, held := r.Held[file]; !held || h.Why == Suspect {
 			r.hold(file, Byproduct, stamp(file))
 		}
 	}
@@ -129,6 +150,11 @@ func (r *Run) NoteByproducts(made []string, stamp Stamper) Event {
 }
 
 func (r *Run) releaseIncluded() {
+	for file, h := range r.Held {
+		if h.Restless && covers(r.Phase.Include, file) {
+			r.hold(file, Included, h.Stamp)
+		}
+	}
 	r.releaseIf(func(file string, h Hold) bool { return h.Why == Byproduct && covers(r.Phase.Include, file) })
 }
 

@@ -45,6 +45,14 @@ type Progress struct {
 	// AllowedSecrets those that a person chose to commit.
 	Secrets        Names `json:"secrets,omitempty"`
 	AllowedSecrets Names `json:"allowed,omitempty"`
+	// ReportedSecrets lists those that the coder has been told of.
+	ReportedSecrets Names    `json:"reported,omitempty"`
+	SendBack        SendBack `json:"send_back,omitzero"`
+	// Subject is what the coder offered after a hook had refused the package's title.
+	Subject      string `json:"subject,omitempty"`
+	SubjectTries int    `json:"subject_tries,omitempty"`
+	// PutBack lists the phase's files that the user has heard were put back.
+	PutBack Names `json:"put_back,omitempty"`
 	// LeftOut lists what the commit that is under way leaves out.
 	LeftOut Names `json:"omit,omitempty"`
 }
@@ -97,8 +105,8 @@ func (r *Run) finishPhase(commit Commit, newBase Tree) {
 	r.Phase = Phase{Number: r.Phase.Number, Base: newBase}
 }
 
-// mayHaveCode reports whether a coder has been given the phase.
-func (r *Run) mayHaveCode() bool { return r.Phase.CoderHasTree || r.codeHandedIn() }
+// MayHaveCode reports whether a coder has been given the phase.
+func (r *Run) MayHaveCode() bool { return r.Phase.CoderHasTree || r.codeHandedIn() }
 
 // codeHandedIn reports whether the coder has finished a turn in this phase.
 func (r *Run) codeHandedIn() bool {

@@ -74,7 +74,7 @@ func (r *Run) OpenGate() (kind Kind, file string, err error) {
 	switch {
 	case r.Step == PlanReview, r.Step == Planning && r.Plan.Path != "", r.Step == PhasePackaging && r.Plan.JustApproved:
 		kind = KindPlanReview
-	case r.Step != Planning && r.Step != Finishing && r.Phase.Package.Path != "" && r.mayHaveCode():
+	case r.Step != Planning && r.Step != Finishing && r.Phase.Package.Path != "" && r.MayHaveCode():
 		kind = KindCodeReview
 	default:
 		return "", "", r.refuseStep("there is no plan or code to pass judgement on at the step " + string(r.Step))
@@ -119,7 +119,7 @@ func (r *Run) Finish(changed []string) (Event, error) {
 	if r.Step == Finishing {
 		return Event{}, r.refuseStep("the run is finishing already")
 	}
-	if len(changed) > 0 && r.mayHaveCode() {
+	if len(changed) > 0 && r.MayHaveCode() {
 		return Event{}, fault.New(WrongStep, "phase %d has uncommitted work; approve it and commit it with --done, or put it away first", r.Phase.Number).
 			With(fault.Details{Step: string(r.Step), Paths: changed})
 	}

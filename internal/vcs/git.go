@@ -165,4 +165,6 @@ func (g *gitRepo) Dirty(ctx context.Context) (bool, error) {
 	return len(paths) > 0, err
 }
 
+func (g *gitRepo) Uncommitted(ctx context.Context) ([]string, error) { return g.statusWith(ctx, "all") }
+
 func (g *gitRepo) Advance(context.Context, string, Snapshot) error { return nil }

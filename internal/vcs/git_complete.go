@@ -68,7 +68,7 @@ func (g *gitRepo) commit(ctx context.Context, s *scratch, intent state.Intent) (
 		func() error { return g.updateIndex(ctx, s, intent.Tree, entries, nil) },
 		func() error { return g.flush(intent.Branch, loosePath(id)) },
 	)
-	return Landed{Commit: id, Tree: intent.Tree}, err
+	return Landed{Commit: id, Tree: intent.Tree, Fresh: true}, err
 }
 
 func (g *gitRepo) commitTree(ctx context.Context, intent state.Intent) (string, error) {

@@ -152,7 +152,22 @@ func (h *hookRunner) runBeforeCommit(ctx context.Context, out *Prepared) error {
 		return err
 	}
 	changed, err := h.compare(ctx, out.Anchor.Tree, tree)
-	out.HookChanged = pathsOf(changed)
+	if err != nil || len(changed) == 0 {
+		return err
+	}
+	proposed, err := h.compare(ctx, h.proposal.Snapshot.HeadTree, out.Anchor.Tree)
+	committed := map[string]version{}
+	for _, e := range proposed {
+		committed[e.path] = e.from
+	}
+	out.Restaged = map[string]Version{}
+	for _, e := range changed {
+		if e.to == committed[e.path] {
+			out.Unstaged = append(out.Unstaged, e.path)
+		} else if !h.staysOutOfCommits(e.path) {
+			out.Restaged[e.path] = e.to.exported()
+		}
+	}
 	return err
 }
 
@@ -200,11 +215,12 @@ func (h *hookRunner) cleanUp(ctx context.Context, message string) (string, error
 	return h.git(ctx, call{stdin: strings.NewReader(message)}, args...)
 }
 
-func (g *gitRepo) AfterCommit(ctx context.Context, p Proposal) (bool, error) {
-	return g.withHooks(ctx, p, []string{PostCommit}, func(h *hookRunner) error {
+func (g *gitRepo) AfterCommit(ctx context.Context, p Proposal) error {
+	_, err := g.withHooks(ctx, p, []string{PostCommit}, func(h *hookRunner) error {
 		return h.run(ctx, strings.TrimPrefix(g.index(), g.root+"/"), PostCommit)
 	})
+	return err
 }
 
 // AfterCommit runs nothing, since `jj commit` has no hooks.
-func (j *jjRepo) AfterCommit(context.Context, Proposal) (bool, error) { return false, nil }
+func (j *jjRepo) AfterCommit(context.Context, Proposal) error { return nil }

@@ -13,14 +13,11 @@ import (
 	"strings"
 )
 
-const statePath = ".apnea/state.json"
-
 // oddities are the entries of an index that need care.
 type oddities struct {
 	conflicts, submodules []string
 	// flagged holds the entries that are skip-worktree or assume-unchanged.
 	flagged map[string]Version
-	state   bool
 	// runFiles means that the index has more of .apnea than the configuration.
 	runFiles bool
 }
@@ -50,7 +47,6 @@ func (g *gitRepo) oddities(ctx context.Context) (oddities, error) {
 			odd.submodules = append(odd.submodules, path)
 		}
 		odd.runFiles = odd.runFiles || isRunFile(path)
-		odd.state = odd.state || strings.EqualFold(path, statePath)
 	}
 	odd.conflicts = slices.Compact(odd.conflicts)
 	return odd, err
@@ -89,9 +85,4 @@ func plainIndex(data []byte) bool {
 		rest = rest[min(len(rest), 8+int(binary.BigEndian.Uint32(rest[4:]))):]
 	}
 	return len(rest) == checksum
-}
-
-func (g *gitRepo) TracksState(ctx context.Context) (bool, error) {
-	odd, err := g.oddities(ctx)
-	return odd.state, err
 }

@@ -42,7 +42,7 @@ func (g *gitRepo) Snapshot(ctx context.Context, branch string) (snap Snapshot, e
 		if err != nil {
 			return err
 		}
-		taken, left := divide(entries, nil)
+		taken, left := divide(entries, pathsOf(g.keptOut.addedIn(entries)))
 		if err := g.checkGitlinks(ctx, odd.submodules, taken); err != nil {
 			return err
 		}
@@ -60,6 +60,10 @@ func (g *gitRepo) addAll(ctx context.Context, s *scratch) (digest, error) {
 		return digest{}, err
 	}
 	c := s.onIndex()
+	var err error
+	if c.env, err = g.ignoringKeptOut(ctx); err != nil {
+		return digest{}, err
+	}
 	if _, err := g.git(ctx, c, "add", "--all", "--sparse", "--no-ignore-errors", "--no-warn-embedded-repo"); err != nil {
 		// git cannot add a repository that has no commit.
 		others, _ := g.others(ctx, call{})

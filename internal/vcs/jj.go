@@ -1,7 +1,6 @@
 package vcs
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -104,16 +103,6 @@ func (j *jjRepo) export(ctx context.Context, s *scratch, branch, commit string) 
 // Untracked lists every file that is not ignored: to ask jj would be to write.
 func (j *jjRepo) Untracked(ctx context.Context) ([]string, error) { return j.others(ctx, j.noIndex()) }
 
-func (j *jjRepo) TracksState(ctx context.Context) (bool, error) {
-	// This file spells out every tracked path, so most calls need no process.
-	known, err := os.ReadFile(filepath.Join(j.root, ".jj", "working_copy", "tree_state"))
-	if err == nil && !bytes.Contains(bytes.ToLower(known), []byte(statePath)) {
-		return false, nil
-	}
-	out, err := j.jj(ctx, nil, "file", "list", asItIs, "-T", `"x"`, "root-glob-i:"+quote(statePath))
-	return out != "", err
-}
-
 func (j *jjRepo) UntrackState(ctx context.Context) error {
 	return j.withScratch(ctx, func(s *scratch) error {
 		_, err := j.jj(ctx, s, "file", "untrack", `root:".apnea" ~ root-file:".apnea/config.json"`)
@@ -182,28 +171,37 @@ func (j *jjRepo) Advance(ctx context.Context, branch string, snap Snapshot) erro
 	return j.withScratch(ctx, func(s *scratch) error { return j.setBookmark(ctx, s, branch, snap.Head) })
 }
 
-// Dirty asks git, since jj can only see the working copy by recording it.
 func (j *jjRepo) Dirty(ctx context.Context) (bool, error) {
+	paths, err := j.Uncommitted(ctx)
+	return len(paths) > 0, err
+}
+
+// Uncommitted asks git, since jj can only see the working copy by recording it.
+func (j *jjRepo) Uncommitted(ctx context.Context) ([]string, error) {
 	if exists(j.root, ".git") {
-		paths, err := (&objects{root: j.root, env: j.env}).status(ctx)
-		return len(paths) > 0, err
+		return openGit(j.root, j.env).Uncommitted(ctx)
 	}
-	const template = `if(self.parents().len() == 1, self.parents().map(|p| p.commit_id()).join(""), if(self.empty(), self.commit_id()))`
-	base, err := j.jj(ctx, nil, "log", asItIs, "--no-graph", "-r", "@", "-T", template)
-	if err != nil || base == "" {
-		return err == nil, err
+	const template = `if(self.parents().len() == 1, self.parents().map(|p| p.commit_id()).join(""), self.commit_id())` +
+		` ++ "\0" ++ if(self.parents().len() > 1, self.diff().files().map(|f| f.path() ++ "\0").join(""))`
+	out, err := j.jj(ctx, nil, "log", asItIs, "--no-graph", "-r", "@", "-T", template)
+	if err != nil {
+		return nil, err
 	}
+	// A merge is compared with its last snapshot, whose own changes jj has listed.
+	base, inSnapshot, _ := strings.Cut(out, "\x00")
 	dir, err := os.MkdirTemp(j.env.Get("TMPDIR"), "apnea")
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	defer os.RemoveAll(dir)
 	c := call{index: filepath.Join(dir, "index")}
 	if !isZero(base) {
 		if _, err := j.git(ctx, c, "read-tree", base); err != nil {
-			return false, err
+			return nil, err
 		}
 	}
-	out, err := j.git(ctx, c, "ls-files", "-z", "--modified", "--others", "--exclude-standard", "--exclude=/.jj")
-	return slices.ContainsFunc(records(out), func(path string) bool { return !isOwn(path) }), err
+	out, err = j.git(ctx, c, "ls-files", "-z", "--modified", "--others", "--exclude-standard", "--exclude=/.jj")
+	paths := slices.DeleteFunc(records(inSnapshot+out), isOwn)
+	slices.Sort(paths)
+	return slices.Compact(paths), err
 }

@@ -39,8 +39,12 @@ func (j *jjRepo) stream(ctx context.Context, s *scratch, w io.Writer, args ...st
 		"jj", "--no-pager", "--color=never", "--quiet",
 		"--config=fsmonitor.backend=none", signature,
 	}
-	cmd := proc.Cmd{Argv: append(argv, args...), Dir: j.root, Env: j.env, Stdout: w, Hold: s.files()}
-	_, err := proc.Output(patient, cmd)
+	ignoring, err := j.ignoringKeptOut(ctx)
+	if err != nil {
+		return err
+	}
+	cmd := proc.Cmd{Argv: append(argv, args...), Dir: j.root, Env: j.env.With(ignoring...), Stdout: w, Hold: s.files()}
+	_, err = proc.Output(patient, cmd)
 	// jj gives up, before it has done anything, if it loads the repository just as
 	// another jj publishes an operation.
 	for tries := 0; tries < 3 && said(err, "sibling of the working copy's operation"); tries++ {

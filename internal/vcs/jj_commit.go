@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"apnea/internal/fault"
 	"apnea/internal/state"
 )
 
@@ -34,7 +35,11 @@ func (j *jjRepo) Prepare(ctx context.Context, p Proposal) (Prepared, error) {
 			return err
 		}
 		out.Anchor = state.Anchor{Backend: state.JJ, Change: working.change}
-		if out.Anchor.Fingerprint, err = j.fingerprint(ctx, id, fileset(entries, p.Omit)); err != nil {
+		files, err := j.selection(ctx, s, working, p.Omit)
+		if err != nil {
+			return err
+		}
+		if out.Anchor.Fingerprint, err = j.fingerprint(ctx, id, files); err != nil {
 			return err
 		}
 		j.prepared.put(out.Anchor, working)
@@ -43,27 +48,23 @@ func (j *jjRepo) Prepare(ctx context.Context, p Proposal) (Prepared, error) {
 	return out, err
 }
 
-// fileset selects the entries that a commit takes. It names those left out,
-// unless they are too many for one argument.
-func fileset(entries []entry, omit []string) []string {
+// selection returns the filesets for the changes of @ that a commit takes. They
+// name those left out, unless they are too many for one argument.
+func (j *jjRepo) selection(ctx context.Context, s *scratch, working revision, omit []string) ([]string, error) {
 	const longestArgument = 32 << 10
-	literals := func(entries []entry) (names []string) {
-		for _, e := range entries {
-			if !isOwn(e.path) {
-				names = append(names, "root-file:"+quote(e.path))
-			}
-		}
-		return names
+	entries, err := j.changesOf(ctx, s, working)
+	if err != nil {
+		return nil, err
 	}
-	taken, left := divide(entries, omit)
-	names := literals(left)
+	taken, left := divide(entries, slices.Concat(omit, pathsOf(j.keptOut.addedIn(entries))))
+	names := j.literalFilesets(slices.DeleteFunc(left, func(e entry) bool { return isOwn(e.path) }))
 	if len(names) == 0 {
-		return []string{outsideApnea}
+		return []string{outsideApnea}, nil
 	}
 	if union := strings.Join(names, "|"); len(union) < longestArgument {
-		return []string{outsideApnea + " ~ (" + union + ")"}
+		return []string{outsideApnea + " ~ (" + union + ")"}, nil
 	}
-	return append(literals(taken), "none()")
+	return append(j.literalFilesets(taken), "none()"), nil
 }
 
 func (j *jjRepo) fingerprint(ctx context.Context, commit string, files []string) (string, error) {
@@ -117,7 +118,9 @@ func (t *transaction) land(ctx context.Context) (revision, position, error) {
 	// Straight after Prepare there is nothing to look for. If @ has changed all
 	// the same, the split refuses, and the search below finds out why.
 	if working, ok := t.prepared.peek(t.intent.Anchor); ok && !working.ourOwn() {
-		_ = t.split(ctx, working)
+		if err := t.split(ctx, working); fault.Is(err, SignerTimeout) {
+			return revision{}, position{}, err
+		}
 	}
 	// The change id finds it without reading every description in the history.
 	for _, among := range []string{"change_id(" + quote(t.intent.Change) + ")", "description(substring:" + quote(state.TrailerLine(t.intent.ID)) + ")"} {
@@ -182,7 +185,7 @@ func (t *transaction) finish(ctx context.Context, at position) error {
 	if working.conflict {
 		return t.refuseConflict(ctx)
 	}
-	files, err := t.selection(ctx, working)
+	files, err := t.selection(ctx, t.scratch, working, t.omit)
 	if err != nil {
 		return err
 	}
@@ -200,19 +203,10 @@ func (t *transaction) finish(ctx context.Context, at position) error {
 	return err
 }
 
-func (t *transaction) selection(ctx context.Context, working revision) ([]string, error) {
-	base, tree, err := t.treesOf(ctx, t.scratch, working)
-	if err != nil {
-		return nil, err
-	}
-	entries, err := t.compare(ctx, base, tree)
-	return fileset(entries, t.omit), err
-}
-
 // split commits in one operation that, unlike `jj commit`, fails if @ is no
 // longer the given snapshot, and leaves the user's description on the new @.
 func (t *transaction) split(ctx context.Context, working revision) error {
-	files, err := t.selection(ctx, working)
+	files, err := t.selection(ctx, t.scratch, working, t.omit)
 	if err != nil {
 		return err
 	}

@@ -30,11 +30,40 @@ func (j *jjRepo) Snapshot(ctx context.Context, branch string) (snap Snapshot, er
 		if working.conflict {
 			return j.refuseConflict(ctx)
 		}
+		if working, err = j.untrackKeptOut(ctx, s, branch, working); err != nil {
+			return err
+		}
 		j.seen.put(working.id, working)
 		snap, err = j.record(ctx, s, working, present)
 		return err
 	})
 	return snap, err
+}
+
+// untrackKeptOut takes out of @ the kept-out files that an agent's own jj command
+// has put there, and returns @ as it then is.
+func (j *jjRepo) untrackKeptOut(ctx context.Context, s *scratch, branch string, working revision) (revision, error) {
+	if !j.keptOut.any() {
+		return working, nil
+	}
+	entries, err := j.changesOf(ctx, s, working)
+	tracked := j.keptOut.addedIn(entries)
+	if err != nil || len(tracked) == 0 {
+		return working, err
+	}
+	if err := j.untrack(ctx, s, tracked); err != nil {
+		return working, err
+	}
+	return j.onBranch(ctx, s, branch)
+}
+
+// changesOf lists what a commit changes.
+func (j *jjRepo) changesOf(ctx context.Context, s *scratch, r revision) ([]entry, error) {
+	base, tree, err := j.treesOf(ctx, s, r)
+	if err != nil {
+		return nil, err
+	}
+	return j.compare(ctx, base, tree)
 }
 
 // record turns @ into a snapshot whose objects are durable.
@@ -54,7 +83,8 @@ func (j *jjRepo) record(ctx context.Context, s *scratch, working revision, prese
 	if err != nil {
 		return snap, err
 	}
-	_, left := divide(entries, nil)
+	forced := j.keptOut.addedIn(entries)
+	_, left := divide(entries, pathsOf(forced))
 	snap.HeadTree = base
 	snap.Tree, err = j.without(ctx, s, tree, left)
 	return snap, err

@@ -31,9 +31,11 @@ type objects struct {
 	diffs   memo[[2]string, []entry]
 	written memo[digest, string]
 	descent memo[[2]string, bool]
-	patches memo[[2]string, string]
+	// textPatches treat every file as text.
+	patches, textPatches memo[[2]string, string]
 
 	settingsCache settingsCache
+	keptOut       *keptOut
 	signingLimit  time.Duration
 }
 
@@ -111,11 +113,7 @@ func (o *objects) AddedBetween(ctx context.Context, base, head string) ([]string
 	return slices.DeleteFunc(paths, isOwn), err
 }
 
-func (o *objects) AddedWith(ctx context.Context, base, head, pattern string) ([]string, error) {
-	return o.everAdded(ctx, base, head, "-G"+pattern)
-}
-
-func (o *objects) everAdded(ctx context.Context, base, head string, filter ...string) ([]string, error) {
+func (o *objects) everAdded(ctx context.Context, base, head string) ([]string, error) {
 	if base == head || head == "" {
 		return nil, nil
 	}
@@ -126,7 +124,7 @@ func (o *objects) everAdded(ctx context.Context, base, head string, filter ...st
 	c := o.noIndex()
 	c.stdin = strings.NewReader(commits)
 	args := []string{"diff-tree", "--stdin", "-r", "-z", "-c", "--root", "--no-commit-id", "--no-renames", "--name-only", "--diff-filter=A"}
-	out, err := o.git(ctx, c, append(args, filter...)...)
+	out, err := o.git(ctx, c, args...)
 	paths := records(out)
 	slices.Sort(paths)
 	return slices.Compact(paths), err
@@ -135,8 +133,12 @@ func (o *objects) everAdded(ctx context.Context, base, head string, filter ...st
 // others lists the files that are neither ignored nor in the call's index. A
 // nested repository is one name that ends with a slash.
 func (o *objects) others(ctx context.Context, c call) ([]string, error) {
+	var err error
+	if c.env, err = o.ignoringKeptOut(ctx); err != nil {
+		return nil, err
+	}
 	out, err := o.git(ctx, c, "ls-files", "-z", "--others", "--exclude-standard", "--exclude=/.jj", "--exclude=/.apnea")
-	return slices.DeleteFunc(records(out), isOwn), err
+	return slices.DeleteFunc(records(out), func(name string) bool { return isOwn(name) || o.keptOut.rootOf(path.Clean(name)) != "" }), err
 }
 
 // refuseSubmoduleEdits looks into each of the given submodules that is checked
@@ -160,8 +162,11 @@ func (o *objects) refuseSubmoduleEdits(ctx context.Context, submodules []string)
 }
 
 // status lists what `git status` shows, outside .apnea. It writes nothing.
-func (o *objects) status(ctx context.Context) ([]string, error) {
-	out, err := o.git(ctx, call{}, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=none")
+func (o *objects) status(ctx context.Context) ([]string, error) { return o.statusWith(ctx, "normal") }
+
+// statusWith takes a value of --untracked-files.
+func (o *objects) statusWith(ctx context.Context, untracked string) ([]string, error) {
+	out, err := o.git(ctx, call{}, "status", "--porcelain", "-z", "--no-renames", "--untracked-files="+untracked, "--ignore-submodules=none")
 	var paths []string
 	for _, record := range records(out) {
 		if name := record[min(len(record), len("XY ")):]; !isOwn(name) {

@@ -13,8 +13,6 @@ import (
 const (
 	ownPathspec = ":(top,icase).apnea"
 	ownFileset  = "root-prefix-glob-i:.apnea"
-	// jjPathspec is what git can sweep up beside .apnea in a colocated repository.
-	jjPathspec = ":(top).jj"
 )
 
 // isOwn reports whether a path lies in .apnea, in any letter case, since file
@@ -59,8 +57,8 @@ type cleanup struct {
 // clean. Commits that a remote has are other people's, or are public already.
 func (o *objects) planCleanup(ctx context.Context, s *scratch, base, head string) ([]cleanup, error) {
 	unpublished := slices.Concat(commitsOf(head, ""), commitsOf(base, "^"), []string{"--not", "--remotes", "--"})
-	touching, err := o.git(ctx, call{}, slices.Concat([]string{"rev-list", "--ignore-missing", "--full-history", "--max-count=1"}, unpublished, []string{ownPathspec, jjPathspec})...)
-	if err != nil || touching == "" {
+	added, err := o.everAdded(ctx, base, head)
+	if err != nil || !slices.ContainsFunc(added, o.staysOutOfCommits) {
 		return nil, err
 	}
 	history, err := o.git(ctx, call{}, append([]string{"rev-list", "--ignore-missing", "--topo-order", "--reverse", "--parents"}, unpublished...)...)
@@ -84,6 +82,10 @@ func (o *objects) planCleanup(ctx context.Context, s *scratch, base, head string
 	return plan, nil
 }
 
+func (o *objects) staysOutOfCommits(path string) bool {
+	return isOwn(path) || isRunFile(path) || o.keptOut.rootOf(path) != ""
+}
+
 func straysOf(plan []cleanup) []entry {
 	var strays []entry
 	for _, step := range plan {
@@ -92,8 +94,8 @@ func straysOf(plan []cleanup) []entry {
 	return strays
 }
 
-// cleanCommit takes out of a commit the files in .apnea that none of its cleaned
-// parents has.
+// cleanCommit takes out of a commit the files in .apnea, and the kept-out ones,
+// that none of its cleaned parents has.
 func (o *objects) cleanCommit(ctx context.Context, s *scratch, id string, parents []string, cleanTrees map[string]string) (cleanup, error) {
 	step := cleanup{id: id, parents: parents}
 	tree, err := o.treeOf(ctx, id)
@@ -123,7 +125,7 @@ func (o *objects) cleanCommit(ctx context.Context, s *scratch, id string, parent
 	return step, err
 }
 
-// ownFilesAdded lists the files in .apnea that tree has and the cleaned parent
+// ownFilesAdded lists those of such files that tree has and the cleaned parent
 // has not. A person's file, such as the configuration, is among them only if it was
 // swept up together with a run's; otherwise it was committed on purpose.
 func (o *objects) ownFilesAdded(ctx context.Context, parentTree, cleanParentTree, tree string) ([]entry, error) {
@@ -136,7 +138,8 @@ func (o *objects) ownFilesAdded(ctx context.Context, parentTree, cleanParentTree
 	all, err := o.compare(ctx, cleanParentTree, tree)
 	var added []entry
 	for _, e := range all {
-		if e.from.mode == modeAbsent && (isRunFile(e.path) || isOwn(e.path) && (swept || !changedHere[e.path])) {
+		keptOut := o.keptOut.rootOf(e.path) != ""
+		if e.from.mode == modeAbsent && (keptOut || isRunFile(e.path) || isOwn(e.path) && (swept || !changedHere[e.path])) {
 			added = append(added, e)
 		}
 	}
@@ -261,11 +264,11 @@ func (j *jjRepo) DropOwnFiles(ctx context.Context, _, base, head string) (change
 		if err != nil || plan == nil {
 			return err
 		}
-		// jj refuses if the files are not ignored. They then stay in @, from where no
-		// commit of ours takes them.
-		runFiles := slices.DeleteFunc(straysOf(plan), func(e entry) bool { return !isOwn(e.path) || !isRunFile(e.path) && e.path != ".apnea/.gitignore" })
-		_, err = j.jj(ctx, s, append([]string{"file", "untrack", "--", "none()"}, literalFilesets(runFiles)...)...)
-		if err != nil && !said(err, "not ignored") {
+		tracked := slices.DeleteFunc(straysOf(plan), func(e entry) bool {
+			madeByApnea := isOwn(e.path) && (isRunFile(e.path) || e.path == ".apnea/.gitignore")
+			return !madeByApnea && j.keptOut.rootOf(e.path) == ""
+		})
+		if err := j.untrack(ctx, s, tracked); err != nil {
 			return err
 		}
 		for _, step := range slices.Backward(plan) {
@@ -275,7 +278,7 @@ func (j *jjRepo) DropOwnFiles(ctx context.Context, _, base, head string) (change
 				_, err = j.jj(ctx, s, "abandon", "--restore-descendants", "--retain-bookmarks", commit)
 			case len(step.strays) > 0:
 				restore := []string{"restore", "--restore-descendants", "--from=root()", "--into=" + commit, "--"}
-				_, err = j.jj(ctx, s, append(restore, literalFilesets(step.strays)...)...)
+				_, err = j.jj(ctx, s, append(restore, j.literalFilesets(step.strays)...)...)
 			default:
 				continue
 			}
@@ -287,15 +290,6 @@ func (j *jjRepo) DropOwnFiles(ctx context.Context, _, base, head string) (change
 		return nil
 	})
 	return changed, err
-}
-
-// literalFilesets names each entry's path for jj, with no glob.
-func literalFilesets(entries []entry) []string {
-	var names []string
-	for _, e := range entries {
-		names = append(names, "root-file:"+quote(e.path))
-	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
 // unstageOwnFiles takes out of the index what `git add -f .` put there from

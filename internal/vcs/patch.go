@@ -8,6 +8,8 @@ import (
 	"slices"
 )
 
+const longestKeptPatch = 256 << 10
+
 // patchFlags make a patch that no setting of the user's changes.
 func patchFlags() []string {
 	return []string{"-p", "--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"}
@@ -47,13 +49,12 @@ type rawAndPatch struct {
 }
 
 func (d *rawAndPatch) Write(p []byte) (int, error) {
-	const longestPatch = 256 << 10
 	searchFrom := max(0, len(d.output)-1)
 	d.output = append(d.output, p...)
 	if end := bytes.Index(d.output[searchFrom:], []byte{0, 0}); d.patchAt == 0 && end >= 0 {
 		d.patchAt = searchFrom + end + 2
 	}
-	if d.patchAt > 0 && len(d.output)-d.patchAt > longestPatch {
+	if d.patchAt > 0 && len(d.output)-d.patchAt > longestKeptPatch {
 		d.tooLong = true
 		return 0, errors.New("the patch is too long to keep")
 	}

@@ -35,9 +35,7 @@ git diff --cached --name-only | wc -l; test $# = 0 || cat .git/COMMIT_EDITMSG; }
 		intent := f.prepare()
 		require.Contains(f, intent.Message, f.sh("git log -1 --format=%B")+"\n")
 		f.complete(intent)
-		ran, err := f.AfterCommit(f.Context(), vcs.Proposal{Hooks: true})
-		require.NoError(f, err)
-		require.True(f, ran)
+		require.NoError(f, f.AfterCommit(f.Context(), vcs.Proposal{Hooks: true}))
 		require.Equal(f, f.sh("cat ~/by-git"), f.sh("cat ~/seen"))
 	}, testenv.Git)
 }
@@ -119,5 +117,51 @@ func TestSignerThatWaitsIsBounded(t *testing.T) {
 		require.True(f, fault.Is(err, vcs.SignerTimeout), err)
 		f.either("git config commit.gpgSign false", "sed '/signing/,$d' ~/jj.toml > ~/new; mv ~/new ~/jj.toml")
 		require.Equal(f, f.complete(intent).Commit, f.tip())
+	})
+}
+
+func TestKeptOutFilesReachNoCommit(t *testing.T) {
+	each(t, func(f *fixture) {
+		f.sh(`printf '*.yaml\ncache/\n' > .gitignore; mkdir -p cache conf ~/.config/git; echo '*.swp' > ~/.config/git/ignore`)
+		f.complete(f.prepare())
+		f.sh(`echo private > 'conf/a [b].yaml'; echo x > cache/x`)
+		ignored, err := f.Ignored(f.Context(), f.snapshot().Tree)
+		require.NoError(f, err)
+		require.Equal(f, []string{"cache/", "conf/a [b].yaml"}, ignored)
+		f.KeepOut(ignored, f.world.Root+"/private")
+		changed := func() []string { snap := f.snapshot(); return f.changed(snap.HeadTree, snap.Tree) }
+
+		f.sh("echo other > .gitignore; echo x > new.yaml; echo x > new.swp")
+		require.Equal(f, []string{".gitignore", "new.yaml"}, changed())
+		git := "git --git-dir=" + f.either("echo .git", "jj git root --ignore-working-copy")
+		f.sh("! " + git + " cat-file -e $(git hash-object conf/*)")
+		exposed, err := f.NoLongerIgnored(f.Context(), ignored)
+		require.NoError(f, err)
+		require.Equal(f, ignored, exposed)
+
+		base := f.head()
+		f.either("git add -A; git commit -qm careless", "jj commit -m careless")
+		_, err = f.DropOwnFiles(f.Context(), branch, base, f.head())
+		require.NoError(f, err)
+		f.sh(`echo '!*.yaml' > .gitignore`)
+		require.Equal(f, []string{".gitignore"}, changed())
+		landed := f.complete(f.prepare())
+		require.Equal(f, ".gitignore\nREADME.md\nnew.yaml", f.sh(git+" log --format= --name-only "+landed.Commit+" | sort -u"))
+		f.sh("test -f cache/x; grep -q private conf/*")
+	})
+}
+
+func TestHunksHoldTheAddedLines(t *testing.T) {
+	each(t, func(f *fixture) {
+		f.sh(`seq 9 > list; echo '*.pem binary' > .gitattributes`)
+		f.complete(f.prepare())
+		f.sh(`seq 9 | sed 's/8/++ b/' > list; printf key > 'a "b".pem'`)
+		snap := f.snapshot()
+		var hunks []vcs.Hunk
+		require.NoError(f, f.EachHunk(f.Context(), snap.HeadTree, snap.Tree, func(h vcs.Hunk) { hunks = append(hunks, h) }))
+		require.Equal(f, []vcs.Hunk{
+			{Path: `a "b".pem`, FirstLine: 1, Text: "key\n", Added: []bool{true}},
+			{Path: "list", FirstLine: 5, Text: "5\n6\n7\n++ b\n9\n", Added: []bool{false, false, false, true, false}, Removed: "8\n"},
+		}, hunks)
 	})
 }

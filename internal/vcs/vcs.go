@@ -59,14 +59,20 @@ type Prepared struct {
 	Message string
 	// Empty means that there is nothing to commit; no hook was run.
 	Empty bool
-	// HookChanged lists paths that a hook altered in the proposed commit's
-	// index. HooksRan tells the caller to look at the working copy again.
-	HookChanged []string
-	HooksRan    bool
+	// Restaged holds what the hooks put into the proposed commit's index, and
+	// Unstaged lists the changes that they took out of it.
+	Restaged map[string]Version
+	Unstaged []string
+	// HooksRan tells the caller to look at the working copy again.
+	HooksRan bool
 }
 
 // Landed is a commit on the run's branch.
-type Landed struct{ Commit, Tree string }
+type Landed struct {
+	Commit, Tree string
+	// Fresh says that this very call made it, on git.
+	Fresh bool
+}
 
 // HookError is a git hook that refused the commit.
 type HookError struct {
@@ -89,6 +95,7 @@ var ErrUnknownTree = errors.New("the tree is not in the repository")
 // Repo is a user's repository. What a user must mend is a *fault.Error.
 type Repo interface {
 	Backend() state.Backend
+	Files
 
 	// Ready refuses an old program, a missing identity or a stale workspace.
 	Ready(ctx context.Context) error
@@ -117,9 +124,10 @@ type Repo interface {
 	// AddedBetween lists paths that any commit after base, up to head, added.
 	// Both are values of Snapshot.Head.
 	AddedBetween(ctx context.Context, base, head string) ([]string, error)
-	// AddedWith is AddedBetween for files that came with a line that matches an
-	// extended regular expression.
-	AddedWith(ctx context.Context, base, head, pattern string) ([]string, error)
+	// EachHunk visits the hunks between two trees, outside .apnea.
+	EachHunk(ctx context.Context, from, to string, visit func(Hunk)) error
+	// EachCommittedHunk visits the hunks of each commit after base, up to head.
+	EachCommittedHunk(ctx context.Context, base, head string, visit func(Hunk)) error
 	// Descends reports whether base is head, or in its history.
 	Descends(ctx context.Context, base, head string) (bool, error)
 	// Successor returns what became of a phase's commit when base was rewritten
@@ -137,17 +145,15 @@ type Repo interface {
 	// index and the branch up to date. It can be repeated after any crash.
 	// branch and omit are the proposal's.
 	Complete(ctx context.Context, intent state.Intent, branch string, omit []string) (Landed, error)
-	// AfterCommit runs the post-commit hook, and reports whether there was one. It
-	// uses only the proposal's fields about hooks.
-	AfterCommit(ctx context.Context, p Proposal) (ran bool, err error)
+	// AfterCommit runs the post-commit hook. It uses only the proposal's fields
+	// about hooks.
+	AfterCommit(ctx context.Context, p Proposal) error
 	// LimitSigning shortens the minute for which a signer may take.
 	LimitSigning(limit time.Duration)
 	// Advance brings the branch up to the snapshot's Head, after a phase that
 	// left nothing to commit. It can be repeated.
 	Advance(ctx context.Context, branch string, s Snapshot) error
 
-	// TracksState reports whether .apnea/state.json is under version control.
-	TracksState(ctx context.Context) (bool, error)
 	// TrackedOwnFiles lists the paths in .apnea that are under version control.
 	TrackedOwnFiles(ctx context.Context) ([]string, error)
 	// DropOwnFiles rewrites the commits after base, up to head, without the files
@@ -172,6 +178,38 @@ type Repo interface {
 	Remote(ctx context.Context) (Remote, error)
 	// Push pushes the branch, never by force.
 	Push(ctx context.Context, remote, branch string) error
+}
+
+// Files is what it takes to look after single files of the working copy.
+type Files interface {
+	// Ignored lists the untracked files that are ignored, outside .apnea. An
+	// ignored folder is one name that ends with a slash. tree holds the tracked files.
+	Ignored(ctx context.Context, tree string) ([]string, error)
+	// KeepOut keeps such paths out of every later snapshot and commit, also when
+	// they are no longer ignored. It may write a file into the given folder.
+	KeepOut(paths []string, folder string)
+	// NoLongerIgnored picks the paths that exist and that no rule ignores.
+	NoLongerIgnored(ctx context.Context, paths []string) ([]string, error)
+	// Uncommitted lists the files that differ from the last commit, outside .apnea.
+	// It takes no lock, and writes nothing to the repository.
+	Uncommitted(ctx context.Context) ([]string, error)
+	// HiddenEdits lists the edited files that assume-unchanged or skip-worktree hides.
+	HiddenEdits(ctx context.Context) ([]string, error)
+
+	// Versions returns what a tree, a commit or LastCommit holds at each of the
+	// paths. The tree "" holds nothing.
+	Versions(ctx context.Context, tree string, paths []string) (map[string]Version, error)
+	// Matching picks the paths whose working file is the given version.
+	Matching(ctx context.Context, versions map[string]Version) ([]string, error)
+	// CheckOut makes the working files those versions, and leaves the index alone.
+	CheckOut(ctx context.Context, versions map[string]Version) error
+
+	// IndexStamp changes whenever git's index does. It starts no process.
+	IndexStamp() string
+	// Staged returns the entries of the index that differ from the last commit.
+	Staged(ctx context.Context) (map[string]Version, error)
+	// Stage sets entries of the index.
+	Stage(ctx context.Context, versions map[string]Version) error
 }
 
 // Remote is a place to push to.

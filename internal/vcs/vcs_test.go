@@ -132,6 +132,8 @@ func TestCommitsTheSnapshotOnce(t *testing.T) {
 		intent := f.prepare()
 		landed := f.complete(intent)
 		require.Equal(f, snap.Tree, landed.Tree)
+		require.Equal(f, f.flavour == testenv.Git, landed.Fresh)
+		landed.Fresh = false
 		require.Equal(f, landed, f.complete(intent))
 		f.open(f.root)
 		require.Equal(f, landed, f.complete(intent))
@@ -245,9 +247,9 @@ func TestPushNeverForces(t *testing.T) {
 func TestTrackedState(t *testing.T) {
 	each(t, func(f *fixture) {
 		tracked := func() bool {
-			is, err := f.TracksState(f.Context())
+			paths, err := f.TrackedOwnFiles(f.Context())
 			require.NoError(f, err)
-			return is
+			return len(paths) > 0
 		}
 		require.False(f, tracked())
 		f.sh("mkdir .apnea; echo {} > .apnea/state.json")
@@ -311,7 +313,7 @@ func TestOwnFilesLeaveTheCommits(t *testing.T) {
 		base := f.head()
 		f.sh("mkdir .apnea; printf '*\\n' > .apnea/.gitignore; ln -s ../.git/x .apnea/runs; echo {} > .apnea/config.json; echo a > a")
 		f.commitAll("first")
-		f.sh("echo s > .apnea/more")
+		f.sh("echo s > .apnea/state.json")
 		f.commitAll("emptied")
 		f.sh("echo '{ }' > .apnea/config.json")
 		f.commitAll("config")
@@ -332,13 +334,13 @@ func TestOwnFilesLeaveTheCommits(t *testing.T) {
 		require.NoError(f, err)
 		require.Equal(f, []string{".apnea/config.json"}, tracked)
 		require.Equal(f, []string{"c"}, f.dirty())
-		f.sh("test -L .apnea/runs; test -f .apnea/more")
+		f.sh("test -L .apnea/runs; test -f .apnea/state.json")
 	})
 }
 
 func TestStagedOwnFilesLeaveTheIndex(t *testing.T) {
 	each(t, func(f *fixture) {
-		f.sh("mkdir .apnea; echo '*' > .apnea/.gitignore; echo {} > .apnea/config.json; echo a > a; git add -f .")
+		f.sh("mkdir .apnea; echo '*' > .apnea/.gitignore; echo {} > .apnea/config.json; ln -s ../.git/x .apnea/runs; echo a > a; git add -f .")
 		f.complete(f.prepare())
 		require.Empty(f, f.sh("git status --porcelain"))
 	}, testenv.Git)

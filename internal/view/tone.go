@@ -17,7 +17,7 @@ const (
 func toneOf(e state.Event) tone {
 	switch {
 	case e.Outcome == state.ChangesRequired, e.Outcome == state.Failed, e.Type == state.EventEnded,
-		e.Type == state.EventStopped, e.Type == state.EventRejected, e.Type == state.EventReopened:
+		e.Type == state.EventStopped, e.Type == state.EventRejected, e.Type == state.EventReopened, e.Type == state.EventSentBack:
 		return bad
 	case e.Outcome != "", e.Type == state.EventCommitted, e.Type == state.EventApproved:
 		return good

@@ -1,62 +1,121 @@
 package workcopy
 
 import (
+	"cmp"
 	"context"
-	"io"
-	"os"
-	"path"
-	"path/filepath"
-	"regexp"
+	"fmt"
 	"slices"
 	"strings"
-	"syscall"
 
-	"apnea/internal/text"
+	"apnea/internal/secret"
+	"apnea/internal/state"
 	"apnea/internal/vcs"
 )
 
-// Secrets lists the new files of the phase that look like credentials, those
-// in the coder's own commits included.
+// Secret is a place where a change adds what looks like a credential.
+type Secret struct {
+	Path string
+	// Line and Rule are zero if the file's name gives it away.
+	Line int
+	Rule string
+	// Committed says that it is in a commit that was made during the phase.
+	Committed bool
+	// value is never shown.
+	value string
+}
+
+func (s Secret) String() string {
+	place := fmt.Sprintf("%q is a file of credentials, by its name", s.Path)
+	if s.Rule != "" {
+		place = fmt.Sprintf("%q, line %d, matches the rule %s", s.Path, s.Line, s.Rule)
+	}
+	if s.Committed {
+		return place + ", in a commit that was made during the phase"
+	}
+	return place
+}
+
+// Secrets lists the files to which the phase adds what looks like a credential.
 func (t Tracker) Secrets(ctx context.Context, s vcs.Snapshot) ([]string, error) {
-	base := t.Run.Phase.Base
-	added, err := t.AddedPaths(ctx, base.ID, s.Tree)
+	found, err := FindSecrets(ctx, t.Repo, t.Run.Phase.Base, TreeOf(s))
+	var paths []string
+	for _, place := range found {
+		paths = append(paths, place.Path)
+	}
+	return slices.Compact(paths), err
+}
+
+// FindSecrets searches what a change adds, in order of path. It includes the
+// commits on the way, since one keeps a key that the working copy no longer has.
+func FindSecrets(ctx context.Context, repo vcs.Repo, base, now state.Tree) ([]Secret, error) {
+	found, err := secretsByName(ctx, repo, base, now)
 	if err != nil {
 		return nil, err
 	}
-	committed, err := t.Repo.AddedBetween(ctx, base.Head, s.Head)
+	search := func(committed bool) func(vcs.Hunk) {
+		return func(h vcs.Hunk) { found = append(found, secretsIn(h, committed)...) }
+	}
+	if err := cmp.Or(repo.EachHunk(ctx, base.ID, now.ID, search(false)), repo.EachCommittedHunk(ctx, base.Head, now.Head, search(true))); err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(found, func(s Secret) bool { return s.value != "" }) {
+		// One that has only moved, as by a formatter, was in the repository already.
+		err = repo.EachHunk(ctx, base.ID, now.ID, func(h vcs.Hunk) {
+			found = slices.DeleteFunc(found, func(s Secret) bool { return s.value != "" && strings.Contains(h.Removed, s.value) })
+		})
+	}
+	slices.SortStableFunc(found, func(a, b Secret) int { return strings.Compare(a.Path, b.Path) })
+	return found, err
+}
+
+func secretsByName(ctx context.Context, repo vcs.Repo, base, now state.Tree) ([]Secret, error) {
+	changes, err := repo.Changes(ctx, base.ID, now.ID)
 	if err != nil {
 		return nil, err
 	}
-	secrets := slices.DeleteFunc(append(added, committed...), func(file string) bool {
-		return !isSecretName(file) && !holdsPrivateKey(filepath.Join(t.Root, file))
-	})
-	// A commit keeps a key that the working copy no longer has.
-	keys, err := t.Repo.AddedWith(ctx, base.Head, s.Head, keyHeader)
-	secrets = append(secrets, keys...)
-	slices.Sort(secrets)
-	return slices.Compact(secrets), err
+	var found []Secret
+	for _, change := range changes {
+		if change.Added && secret.IsCredentialFile(change.Path) {
+			found = append(found, Secret{Path: change.Path})
+		}
+	}
+	committed, err := repo.AddedBetween(ctx, base.Head, now.Head)
+	for _, path := range committed {
+		if secret.IsCredentialFile(path) {
+			found = append(found, Secret{Path: path, Committed: true})
+		}
+	}
+	return found, err
 }
 
-// keyHeader matches the first line of a private key: alone on a line, or as a
-// service account's JSON has it. Both git and Go read the expression.
-const keyHeader = `(^[[:space:]]*|"private_key".*)-----BEGIN [A-Z0-9 ]*PRIVATE KEY`
-
-func isSecretName(file string) bool {
-	name := strings.ToLower(path.Base(file))
-	if name == ".env" || strings.HasPrefix(name, ".env.") {
-		return !slices.Contains([]string{".example", ".sample", ".template", ".dist", ".defaults"}, path.Ext(name))
+// secretsIn keeps the findings that touch an added line. The lines around those
+// show a new key between an old header and footer for what it is.
+func secretsIn(h vcs.Hunk, committed bool) []Secret {
+	content, isText := asText(h.Text)
+	if !isText || !slices.Contains(h.Added, true) {
+		return nil
 	}
-	return slices.Contains([]string{"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"}, name) ||
-		slices.Contains([]string{".p12", ".pfx", ".ppk"}, path.Ext(name))
+	var found []Secret
+	var line, counted int
+	for _, f := range secret.Find(h.Path, content) {
+		line += strings.Count(content[counted:f.Start], "\n")
+		counted = f.Start
+		value := content[f.Start:f.End]
+		end := min(len(h.Added), line+strings.Count(value, "\n")+1)
+		if slices.Contains(h.Added[min(line, end):end], true) {
+			found = append(found, Secret{Path: h.Path, Line: h.FirstLine + line, Rule: f.Rule, Committed: committed, value: value})
+		}
+	}
+	return found
 }
 
-func holdsPrivateKey(file string) bool {
-	f, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return false
+// asText reads ASCII that is written as UTF-16, in which every other byte is zero.
+// Anything else with a zero is binary.
+func asText(content string) (string, bool) {
+	zeros := strings.Count(content, "\x00")
+	if zeros == 0 {
+		return content, true
 	}
-	defer f.Close()
-	head, _ := io.ReadAll(io.LimitReader(f, 16<<10))
-	content := text.Decode(head)
-	return strings.Contains(content, "PRIVATE KEY") && regexp.MustCompilePOSIX(keyHeader).MatchString(content)
+	isUTF16 := zeros > len(content)/3 && !strings.Contains(content, "\x00\x00\x00")
+	return strings.ReplaceAll(content, "\x00", ""), isUTF16
 }
