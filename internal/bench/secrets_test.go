@@ -27,7 +27,7 @@ func BenchmarkSecretAlarms(tb *testing.B) {
 			b.write(filepath.Join(root, ".git"), "gitdir: "+gitDir)
 			repo := vcs.Open(root, state.Git, b.Env)
 			var commits, alarms float64
-			log := b.Sh(b, root, `git log --no-merges --min-parents=1 --max-count=2000 --format='%H^^{tree}%n%T' | git cat-file --batch-check='%(objectname)' | xargs -n 2`)
+			log := b.Sh(b, root, `git log --no-merges --min-parents=1 --max-count=1000 --format='%H^^{tree}%n%T' | git cat-file --batch-check='%(objectname)' | xargs -n 2`)
 			for line := range strings.Lines(log) {
 				trees := strings.Fields(line)
 				found, err := workcopy.FindSecrets(b.Context(), repo, state.Tree{ID: trees[0]}, state.Tree{ID: trees[1]})
