@@ -26,7 +26,7 @@ type CommitRequest struct {
 	Words   []string `json:"-" arg:"MESSAGE"`
 	Message string   `json:"message,omitempty" flag:"message,m" help:"the commit's message; default: the package's title"`
 	Done    bool     `json:"no_remaining_phases,omitempty" flag:"done" help:"this is the last phase"`
-	NoHooks bool     `json:"-" flag:"no-hooks" help:"skip git's pre-commit and commit-msg hooks"`
+	NoHooks bool     `json:"-" flag:"no-hooks" help:"skip git's hooks"`
 	Include []string `json:"include,omitempty" flag:"include" help:"commit this by-product, overlapping or secret path"`
 	Exclude []string `json:"exclude,omitempty" flag:"exclude" help:"leave this overlapping or secret path out"`
 	Human
