@@ -70,6 +70,9 @@ func (tx *Tx) seatFor(role state.Role, mode state.Mode) (harness.Seat, error) {
 	seat.TreeVersion = fmt.Sprint(r.Phase.Number, r.Round(state.KindCode), r.Phase.LastTree)
 	var err error
 	seat.Sandbox, err = tx.sandbox()
+	if role == state.Coder && tx.engine.policy.VerifyBeforeReview {
+		seat.Sandbox.ExpectChecks()
+	}
 	return seat, err
 }
 

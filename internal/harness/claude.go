@@ -47,7 +47,9 @@ func claudePermissions(r request) []string {
 	case r.full:
 		return []string{"Bash", "Edit", "Read", "WebFetch", "WebSearch"}
 	case r.confined:
-		return []string{"Bash", "Read", outbox, "--settings", `{"sandbox":{"enabled":false}}`}
+		// With no renderer chosen it would offer one after every turn, since it cannot
+		// save the answer.
+		return []string{"Bash", "Read", outbox, "--settings", `{"sandbox":{"enabled":false},"tui":"default"}`}
 	}
 	allowed := []string{"Read(/" + claudeLiteral(r.Store) + "/**)", outbox}
 	if !r.isCoder() {

@@ -41,10 +41,8 @@ type job struct {
 	// Interruptible has the command ended by INT, with Grace to clean up, also
 	// when apnea has died.
 	Interruptible bool
-	// HeldFiles counts the descriptors after stderr, which the command must not get.
-	HeldFiles int
-	Layout    layout
-	Mounts    []mount
+	Layout        layout
+	Mounts        []mount
 	// Temp is the temp folder that stands in for a private /tmp.
 	Temp string
 	// Ports is nil for an open network. Otherwise it has the proxy's port, and
@@ -62,12 +60,9 @@ func Keeper() int {
 
 	line := os.NewFile(lineDescriptor, "line")
 	var j job
-	if err := gob.NewDecoder(line).Decode(&j); err != nil {
+	if err := takeLocks(); err != nil || gob.NewDecoder(line).Decode(&j) != nil {
 		fmt.Fprintln(os.Stderr, "apnea: only apnea itself starts this command")
 		return exitSetupFailed
-	}
-	for descriptor := range j.HeldFiles {
-		syscall.CloseOnExec(lineDescriptor + descriptor)
 	}
 	orphaned := make(chan struct{})
 	go func() {
@@ -76,6 +71,26 @@ func Keeper() int {
 	}()
 	k := &keeper{job: j, terminated: terminated, orphaned: orphaned}
 	return k.keep(line)
+}
+
+// takeLocks receives the locks, and keeps them and the line from the command.
+func takeLocks() error {
+	const mostLocks = 16
+	syscall.CloseOnExec(lineDescriptor)
+	control := make([]byte, syscall.CmsgSpace(4*mostLocks))
+	_, size, _, _, err := syscall.Recvmsg(lineDescriptor, make([]byte, 1), control, 0)
+	if err != nil {
+		return err
+	}
+	parts, err := syscall.ParseSocketControlMessage(control[:size])
+	if len(parts) == 0 {
+		return err
+	}
+	descriptors, err := syscall.ParseUnixRights(&parts[0])
+	for _, descriptor := range descriptors {
+		syscall.CloseOnExec(descriptor)
+	}
+	return err
 }
 
 // keeper is the inside of one sandbox.

@@ -62,6 +62,8 @@ type Policy struct {
 	Hosts Hosts    `json:"hosts,omitzero"`
 	Set   []string `json:"set,omitempty"`
 	Unset []string `json:"unset,omitempty"`
+
+	spare *spareSlot
 }
 
 func (p *Policy) add(access Access, paths ...string) {
@@ -122,6 +124,7 @@ func (s *Sandbox) ForChecks() *Policy {
 	}
 	// A check may run `git clean -xfd`, which fails if it cannot delete these.
 	p.add(Scratch, s.workspace.notes())
+	p.spare = s.spare
 	return s.withUserRules(p)
 }
 

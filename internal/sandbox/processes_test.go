@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -109,6 +110,29 @@ func TestConformStatusesAndDeadlinesAreAsOutside(t *testing.T) {
 		}
 		var missing *proc.MissingError
 		assert.ErrorAs(r, r.checks().Run(r.Context(), proc.Cmd{Argv: []string{"absent"}, Env: r.Env}), &missing)
+	})
+}
+
+func TestConformAKeeperStartedAheadServesTheNextCheck(t *testing.T) {
+	eachBackend(t, func(r *rig) {
+		box := r.sandbox()
+		for _, killed := range []bool{false, true} {
+			box.ExpectChecks()
+			spare := <-box.spare.ready
+			box.spare.ready <- spare
+			if killed {
+				require.NoError(r, syscall.Kill(spare.Pid(), syscall.SIGKILL))
+				_, _ = io.ReadAll(spare.line)
+			}
+			var output strings.Builder
+			check := proc.Cmd{
+				Argv: []string{"sh"}, Dir: r.work.Tree, Env: r.Env, Group: proc.Tethered, Stdout: &output, Stderr: &output,
+				Stdin: strings.NewReader("echo out; true 2>/dev/null > ~/stray || echo denied >&2; exit 3"),
+			}
+			assert.Equal(r, &proc.ExitError{Program: "sh", Code: 3}, box.ForChecks().Run(r.Context(), check))
+			assert.Equal(r, "out\ndenied\n", output.String())
+			assert.Empty(r, box.spare.ready)
+		}
 	})
 }
 

@@ -119,59 +119,61 @@ func (r *confinedRun) cleanUp() {
 	}
 }
 
+// keeperFor returns a keeper that has the command's streams and locks.
+func (r *confinedRun) keeperFor(c proc.Cmd) (keeperProcess, error) {
+	locks := c.Hold
+	if r.copies != nil {
+		locks = slices.Concat(locks, r.copies.locks())
+	}
+	if spare := r.policy.spare.take(c); spare != nil {
+		if spare.hold(locks) == nil {
+			spare.attach(c)
+			return spare.keeperProcess, nil
+		}
+		// Something has ended it while it waited.
+		_ = errors.Join(spare.line.Close(), spare.input.Close(), spare.Wait(context.Background()))
+	}
+	keeper, err := r.policy.startKeeper(c)
+	if err == nil {
+		_ = keeper.hold(locks) // A keeper that is gone says so by its exit status.
+	}
+	return keeper, err
+}
+
 // execute has a keeper run the job, and waits for it.
 func (r *confinedRun) execute(ctx context.Context, c proc.Cmd) error {
-	line, far, err := proc.Line()
+	keeper, err := r.keeperFor(c)
 	if err != nil {
 		return &setupError{err}
 	}
-	defer line.Close()
-	keeper, err := proc.Start(r.keeperCommand(c, far))
-	_ = far.Close()
-	if err != nil {
-		return &setupError{cmp.Or(errors.Unwrap(err), err)}
+	defer keeper.line.Close()
+	limited := ctx
+	if c.Timeout > 0 {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, c.Timeout)
+		defer cancel()
 	}
 	failure := make(chan error, 1)
-	go func() { failure <- r.talk(line) }()
+	go func() { failure <- r.talk(keeper.line) }()
 	// A keeper that is only just starting may miss the signal to end.
-	disarm := context.AfterFunc(ctx, func() { time.AfterFunc(r.job.Grace, func() { _ = line.Close() }) })
+	disarm := context.AfterFunc(limited, func() { time.AfterFunc(r.job.Grace, func() { _ = keeper.line.Close() }) })
 	defer disarm()
-	err = keeper.Wait(ctx)
+	err = keeper.Wait(limited)
 	if r.job.Backend != Namespaces {
 		// The keeper cannot kill its own group and still pass on an exit status.
 		_ = syscall.Kill(-keeper.Pid(), syscall.SIGKILL)
 	}
-	if cause := <-failure; cause != nil && ctx.Err() == nil {
+	if cause := <-failure; cause != nil && limited.Err() == nil {
 		return &setupError{cause}
 	}
+	program := filepath.Base(c.Argv[0])
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		return &proc.ExitError{Program: program, Code: exitSignalled + int(syscall.SIGTERM), TimedOut: true}
+	}
 	if exit, ok := errors.AsType[*proc.ExitError](err); ok {
-		exit.Program = filepath.Base(c.Argv[0])
+		exit.Program = program
 	}
 	return err
-}
-
-// keeperCommand starts the keeper with the command's streams. The keeper leads
-// the process group and holds the locks, as proc's tether would.
-func (r *confinedRun) keeperCommand(c proc.Cmd, line *os.File) proc.Cmd {
-	keeper := proc.Cmd{
-		Argv: []string{r.policy.Self, KeeperArg}, Dir: "/", Env: proc.Env{"GOMAXPROCS=1", "GORACE=atexit_sleep_ms=0"},
-		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, Timeout: c.Timeout,
-		Hold: slices.Concat([]*os.File{line}, c.Hold),
-		Adjust: func(attributes *syscall.SysProcAttr) {
-			attributes.Foreground = c.Group == proc.Foreground
-			// Only a pane's agent has any business with the terminal.
-			attributes.Setsid = !attributes.Foreground
-			attributes.Setpgid = attributes.Foreground
-			if r.job.Backend == Namespaces {
-				askForNamespaces(attributes, r.job.Ports != nil)
-			}
-		},
-	}
-	if r.copies != nil {
-		keeper.Hold = append(keeper.Hold, r.copies.locks()...)
-	}
-	r.job.HeldFiles = len(keeper.Hold)
-	return keeper
 }
 
 // talk sends the keeper its job, and serves the listeners that it sends back.

@@ -55,6 +55,7 @@ type Sandbox struct {
 	logins    Login
 	workspace Workspace
 	choice    func() choice
+	spare     *spareSlot
 }
 
 // choice is the outcome of the self-test.
@@ -67,7 +68,7 @@ type choice struct {
 // New takes apnea's own executable, the user's environment, and the logins of
 // all agent clients.
 func New(self string, env proc.Env, settings Settings, logins Login) *Sandbox {
-	s := &Sandbox{self: self, env: env, settings: settings, logins: logins}
+	s := &Sandbox{self: self, env: env, settings: settings, logins: logins, spare: &spareSlot{ready: make(chan *spareKeeper, 1)}}
 	s.choice = sync.OnceValue(s.choose)
 	return s
 }
