@@ -70,7 +70,7 @@ func (h herdr) call(ctx context.Context, socket string, args ...string) ([]byte,
 	return out, err
 }
 
-func (h herdr) ask(ctx context.Context, socket string, args ...string) (herdrResult, error) {
+func (h herdr) callForJSON(ctx context.Context, socket string, args ...string) (herdrResult, error) {
 	var answer struct{ Result herdrResult }
 	out, err := h.call(ctx, socket, args...)
 	if err == nil && json.Unmarshal(bytes.TrimSpace(out), &answer) != nil {
@@ -81,11 +81,12 @@ func (h herdr) ask(ctx context.Context, socket string, args ...string) (herdrRes
 
 func (h herdr) open(ctx context.Context, dir, label string) (place, error) {
 	socket, here := h.env.Get("HERDR_SOCKET_PATH"), h.env.Get("HERDR_PANE_ID")
-	split, direction := []string{"pane", "split"}, "right"
+	split := []string{"pane", "split"}
+	direction := "right"
 	if here != "" {
 		split = append(split, "--pane", here)
 		// Without the layout, either direction will do.
-		around, _ := h.ask(ctx, socket, "pane", "layout", "--pane", here)
+		around, _ := h.callForJSON(ctx, socket, "pane", "layout", "--pane", here)
 		for _, p := range around.Layout.Panes {
 			// A cell is about twice as tall as it is wide.
 			if p.ID == here && (p.Rect.Width < 2*p.Rect.Height || p.Rect.Width < 120) {
@@ -93,7 +94,7 @@ func (h herdr) open(ctx context.Context, dir, label string) (place, error) {
 			}
 		}
 	}
-	made, err := h.ask(ctx, socket, append(split, "--direction", direction, "--cwd", dir, "--no-focus")...)
+	made, err := h.callForJSON(ctx, socket, append(split, "--direction", direction, "--cwd", dir, "--no-focus")...)
 	if err == nil && (made.Pane.ID == "" || made.Pane.Terminal == "") {
 		err = errors.New("it named none")
 	}
@@ -112,13 +113,13 @@ func (h herdr) open(ctx context.Context, dir, label string) (place, error) {
 // errRelabelled is a pane that may or may not still hold an agent of ours.
 var errRelabelled = fmt.Errorf("its label has changed, so perhaps %w", errNotOurs)
 
-// get proves a pane ours: by its terminal, or by its label where that is all
+// getOwnPane proves a pane ours: by its terminal, or by its label where that is all
 // that was saved.
-func (h herdr) get(ctx context.Context, at place) (herdrPane, error) {
+func (h herdr) getOwnPane(ctx context.Context, at place) (herdrPane, error) {
 	if at.ID == "" || at.ID[0] == '-' {
 		return herdrPane{}, errNotOurs
 	}
-	found, err := h.ask(ctx, at.Socket, "pane", "get", at.ID)
+	found, err := h.callForJSON(ctx, at.Socket, "pane", "get", at.ID)
 	switch {
 	case herdrCode(err) == "pane_not_found", err == nil && at.Terminal != "" && found.Pane.Terminal != at.Terminal:
 		err = errNotOurs
@@ -128,9 +129,9 @@ func (h herdr) get(ctx context.Context, at place) (herdrPane, error) {
 	return found.Pane, err
 }
 
-// act runs a pane verb on a pane that is ours.
-func (h herdr) act(ctx context.Context, at place, verb string, args ...string) error {
-	_, err := h.get(ctx, at)
+// runPaneVerb runs a pane verb on a pane that is ours.
+func (h herdr) runPaneVerb(ctx context.Context, at place, verb string, args ...string) error {
+	_, err := h.getOwnPane(ctx, at)
 	if err == nil {
 		_, err = h.call(ctx, at.Socket, append([]string{"pane", verb, at.ID}, args...)...)
 	}
@@ -143,24 +144,24 @@ func (h herdr) act(ctx context.Context, at place, verb string, args ...string) e
 // start replaces the pane's shell, which could otherwise be left to run a
 // prompt as a command. The space keeps the line out of its history.
 func (h herdr) start(ctx context.Context, at place, argv []string) error {
-	return h.act(ctx, at, "run", " exec "+text.Command(argv...))
+	return h.runPaneVerb(ctx, at, "run", " exec "+text.Command(argv...))
 }
 
-func (h herdr) look(ctx context.Context, at place) (view, error) {
-	pane, err := h.get(ctx, at)
+func (h herdr) readScreen(ctx context.Context, at place) (paneScreen, error) {
+	pane, err := h.getOwnPane(ctx, at)
 	if err != nil {
-		return view{}, err
+		return paneScreen{}, err
 	}
 	// Any other source may scroll the agent's view.
 	screen, err := h.call(ctx, at.Socket, "pane", "read", at.ID, "--source", "visible", "--format", "text")
 	if herdrCode(err) == "pane_not_found" {
 		err = errNotOurs
 	}
-	return view{text: string(screen), busy: pane.Status == "working", asks: pane.Status == "blocked"}, err
+	return paneScreen{text: string(screen), busy: pane.Status == "working", asks: pane.Status == "blocked"}, err
 }
 
-func (h herdr) submit(ctx context.Context, at place, line string, look lookFunc) error {
-	pane, err := h.get(ctx, at)
+func (h herdr) submit(ctx context.Context, at place, line string, look screenReader) error {
+	pane, err := h.getOwnPane(ctx, at)
 	if err != nil {
 		return err
 	}
@@ -168,7 +169,7 @@ func (h herdr) submit(ctx context.Context, at place, line string, look lookFunc)
 		line = " " + line
 	}
 	if pane.Agent == "" {
-		return h.act(ctx, at, "run", line)
+		return h.runPaneVerb(ctx, at, "run", line)
 	}
 	_, err = h.call(ctx, at.Socket, "agent", "prompt", cmp.Or(pane.ID, at.ID), line,
 		"--wait", "--until", "working", "--until", "blocked", "--timeout", "15000")
@@ -177,17 +178,17 @@ func (h herdr) submit(ctx context.Context, at place, line string, look lookFunc)
 		return errAsking
 	case "agent_prompt_stalled", "timeout":
 		// The text is there, and sending it again would double the task.
-		return pressEnter(ctx, look, func() error { return h.act(ctx, at, "send-keys", "enter") })
+		return pressEnter(ctx, look, func() error { return h.runPaneVerb(ctx, at, "send-keys", "enter") })
 	case "agent_not_running":
 		return nil
 	case "agent_not_found", "agent_not_ready":
 		if at.Terminal != "" {
-			return h.act(ctx, at, "run", line)
+			return h.runPaneVerb(ctx, at, "run", line)
 		}
 	}
 	return err
 }
 
-func (h herdr) remove(ctx context.Context, at place) error { return h.act(ctx, at, "close") }
+func (h herdr) remove(ctx context.Context, at place) error { return h.runPaneVerb(ctx, at, "close") }
 
 func (herdr) attach(at place) string { return "herdr (pane " + at.ID + ", labelled " + at.Label + ")" }

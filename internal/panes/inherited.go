@@ -21,21 +21,21 @@ func (inherited) Open(context.Context, Launch) (state.Pane, error) {
 	return state.Pane{}, errors.ErrUnsupported
 }
 
-func (i inherited) look(ctx context.Context, p state.Pane) (view, error) {
-	seen, err := i.mux.look(ctx, place{Pane: p})
+func (i inherited) readScreen(ctx context.Context, p state.Pane) (paneScreen, error) {
+	seen, err := i.mux.readScreen(ctx, place{Pane: p})
 	seen.asks = seen.asks || harness.Screen{Text: seen.text}.Asks()
 	return seen, err
 }
 
 func (i inherited) Send(ctx context.Context, p state.Pane, prompt string) error {
 	at := place{Pane: p}
-	look := func() (view, error) { return i.look(ctx, p) }
-	pane, err := i.mux.get(ctx, at)
+	look := func() (paneScreen, error) { return i.readScreen(ctx, p) }
+	pane, err := i.mux.getOwnPane(ctx, at)
 	// With no agent in it, the pane holds a shell, which would run the prompt.
 	if err == nil && pane.Agent == "" {
 		err = errNotOurs
 	}
-	var seen view
+	var seen paneScreen
 	if err == nil {
 		seen, err = look()
 	}
@@ -45,12 +45,12 @@ func (i inherited) Send(ctx context.Context, p state.Pane, prompt string) error 
 	if err == nil {
 		err = i.mux.submit(ctx, at, oneLine(prompt), look)
 	}
-	return explain(err, p, i.mux.attach(at))
+	return explainUnsent(err, p, i.mux.attach(at))
 }
 
 func (i inherited) Probe(ctx context.Context, p state.Pane) (Status, error) {
 	s := Status{Activity: Idle, Attach: i.mux.attach(place{Pane: p})}
-	switch seen, err := i.look(ctx, p); {
+	switch seen, err := i.readScreen(ctx, p); {
 	case errors.Is(err, errNotOurs) && !errors.Is(err, errRelabelled):
 		return Status{Activity: Gone}, nil
 	case err != nil:
@@ -75,11 +75,11 @@ func (i inherited) Await(ctx context.Context, p state.Pane) error {
 }
 
 func (i inherited) Tail(ctx context.Context, p state.Pane) (string, error) {
-	seen, err := i.look(ctx, p)
+	seen, err := i.readScreen(ctx, p)
 	if errors.Is(err, errNotOurs) {
 		return "", nil
 	}
-	return text.Tail(secret.Mask(seen.dense(), i.mux.env)), err
+	return text.Tail(secret.Mask(seen.withoutPadding(), i.mux.env)), err
 }
 
 func (i inherited) Close(ctx context.Context, p state.Pane) error {

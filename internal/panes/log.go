@@ -68,7 +68,8 @@ func (l *log) append(p []byte) (int, error) {
 		_ = l.out.Truncate(l.size)
 	}
 	n, _ := l.out.WriteAt(p, l.size)
-	if l.size += int64(n); l.size > logLimit {
+	l.size += int64(n)
+	if l.size > logLimit {
 		end := make([]byte, logKeep)
 		_, _ = l.out.ReadAt(end, l.size-logKeep)
 		n, _ = l.out.WriteAt(append([]byte("\n[output left out]\n"), end...), logKeep)

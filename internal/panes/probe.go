@@ -12,8 +12,8 @@ import (
 	"apnea/internal/state"
 )
 
-// settle is how long a program takes to show that it got a key, or is at work.
-const settle = 300 * time.Millisecond
+// reactionTime is how long a program takes to show that it got a key, or is at work.
+const reactionTime = 300 * time.Millisecond
 
 func (v visible) Probe(ctx context.Context, p state.Pane) (Status, error) {
 	f := v.file(p)
@@ -22,7 +22,7 @@ func (v visible) Probe(ctx context.Context, p state.Pane) (Status, error) {
 		return s, err
 	}
 	s.Attach = v.mux.attach(*r.Place)
-	seen, err := v.look(ctx, r)
+	seen, err := v.readScreen(ctx, r)
 	switch {
 	case s.Activity == Unstarted && err != nil:
 		return Status{Activity: Gone}, ctx.Err()
@@ -40,13 +40,15 @@ func (v visible) Probe(ctx context.Context, p state.Pane) (Status, error) {
 		if err != nil || since.IsZero() {
 			return s, err
 		}
-		s.Activity, s.IdleFor, s.Report = Idle, time.Since(since), v.screenReport(r, seen, since)
+		s.Activity = Idle
+		s.IdleFor = time.Since(since)
+		s.Report = v.screenReport(r, seen, since)
 		s.Prompted = r.Prompted.At
 	}
 	return s, nil
 }
 
-func (v visible) screenReport(r record, seen view, at time.Time) harness.Report {
+func (v visible) screenReport(r record, seen paneScreen, at time.Time) harness.Report {
 	var earlier string
 	if r.Prompted != nil {
 		earlier = r.Prompted.Screen
@@ -56,26 +58,26 @@ func (v visible) screenReport(r record, seen view, at time.Time) harness.Report 
 	return report
 }
 
-// sighting is when a screen was first seen as it is now.
-type sighting struct {
+// firstSeen is when a screen was first seen as it is now.
+type firstSeen struct {
 	Screen uint64    `json:"screen"`
 	At     time.Time `json:"at"`
 }
 
 // quietSince returns when the screen last changed, or the zero time if it is
-// changing now. The sighting is a cache: losing it only restarts the count.
-func (v visible) quietSince(ctx context.Context, f file, r record, seen view) (time.Time, error) {
+// changing now. That time is only a cache: losing it only restarts the count.
+func (v visible) quietSince(ctx context.Context, f file, r record, seen paneScreen) (time.Time, error) {
 	name := f.beside(".seen")
-	now := sighting{crc64.Checksum([]byte(seen.text), crc64.MakeTable(crc64.ISO)), time.Now()}
-	var first sighting
+	now := firstSeen{crc64.Checksum([]byte(seen.text), crc64.MakeTable(crc64.ISO)), time.Now()}
+	var first firstSeen
 	if data, err := f.dir.Read(name); err == nil && json.Unmarshal(data, &first) == nil &&
 		first.Screen == now.Screen && first.At.After(r.Prompted.At) {
 		return first.At, nil
 	}
-	if err := pause(ctx, settle); err != nil {
+	if err := pause(ctx, reactionTime); err != nil {
 		return time.Time{}, err
 	}
-	if again, err := v.look(ctx, r); err != nil || again != seen {
+	if again, err := v.readScreen(ctx, r); err != nil || again != seen {
 		return time.Time{}, ctx.Err()
 	}
 	if data, err := json.Marshal(now); err == nil {

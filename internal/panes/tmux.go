@@ -43,7 +43,7 @@ func (t tmux) open(ctx context.Context, _, label string) (place, error) {
 	placeholder := []string{"-d", "-P", "-F", "#{pane_id} #{socket_path}", "--", "sleep", "600"}
 	var out string
 	var err error
-	for _, way := range t.ways(ctx, label) {
+	for _, way := range t.openingCommands(ctx, label) {
 		if out, err = t.call(ctx, "", "", slices.Concat(way, placeholder)...); err == nil {
 			break
 		}
@@ -60,8 +60,8 @@ func (t tmux) open(ctx context.Context, _, label string) (place, error) {
 	return place{Pane: state.Pane{ID: tmuxPrefix + id, Label: label}, Socket: socket}, err
 }
 
-// ways lists the commands that could make a pane, the best first.
-func (t tmux) ways(ctx context.Context, label string) [][]string {
+// openingCommands lists the commands that could make a pane, the best first.
+func (t tmux) openingCommands(ctx context.Context, label string) [][]string {
 	session := fmt.Sprintf("apnea-%08x", crc32.ChecksumIEEE([]byte(t.Dir.Path(t.Folder))))
 	name := strings.Split(label, ":")[1]
 	apart := [][]string{
@@ -88,17 +88,17 @@ func (t tmux) ways(ctx context.Context, label string) [][]string {
 	return [][]string{window}
 }
 
-func target(at place) string { return strings.TrimPrefix(at.ID, tmuxPrefix) }
+func tmuxTarget(at place) string { return strings.TrimPrefix(at.ID, tmuxPrefix) }
 
-// owned is a format that gives 1 for a live pane of ours.
-func owned(at place) string {
+// ownershipFormat is a format that gives 1 for a live pane of ours.
+func ownershipFormat(at place) string {
 	return "#{&&:#{==:#{@apnea_id}," + nonce(at.Label) + "},#{==:#{pane_dead},0}}"
 }
 
-// guarded checks and acts in one step of the server. Pasting into a dead pane
+// runIfOurs checks and acts in one step of the server. Pasting into a dead pane
 // would crash it, with all of the user's sessions.
-func (t tmux) guarded(ctx context.Context, at place, stdin string, before []string, then, otherwise string) error {
-	out, err := t.call(ctx, at.Socket, stdin, append(before, "if", "-F", "-t", target(at), owned(at), "display -p ours ; "+then, otherwise)...)
+func (t tmux) runIfOurs(ctx context.Context, at place, stdin string, before []string, then, otherwise string) error {
+	out, err := t.call(ctx, at.Socket, stdin, append(before, "if", "-F", "-t", tmuxTarget(at), ownershipFormat(at), "display -p ours ; "+then, otherwise)...)
 	if err == nil && out != "ours\n" {
 		return errNotOurs
 	}
@@ -106,10 +106,10 @@ func (t tmux) guarded(ctx context.Context, at place, stdin string, before []stri
 }
 
 func (t tmux) start(ctx context.Context, at place, argv []string) error {
-	if _, err := t.look(ctx, at); err != nil {
+	if _, err := t.readScreen(ctx, at); err != nil {
 		return err
 	}
-	args := []string{"respawn-pane", "-k", "-t", target(at), "--"}
+	args := []string{"respawn-pane", "-k", "-t", tmuxTarget(at), "--"}
 	for _, word := range argv {
 		if rest, ok := strings.CutSuffix(word, ";"); ok {
 			word = rest + `\;`
@@ -120,35 +120,35 @@ func (t tmux) start(ctx context.Context, at place, argv []string) error {
 	return err
 }
 
-func (t tmux) look(ctx context.Context, at place) (view, error) {
-	out, err := t.call(ctx, at.Socket, "", "display", "-p", "-t", target(at), owned(at)+" #{cursor_x},#{cursor_y},#{history_size}", ";",
-		"capture-pane", "-p", "-J", "-t", target(at))
+func (t tmux) readScreen(ctx context.Context, at place) (paneScreen, error) {
+	out, err := t.call(ctx, at.Socket, "", "display", "-p", "-t", tmuxTarget(at), ownershipFormat(at)+" #{cursor_x},#{cursor_y},#{history_size}", ";",
+		"capture-pane", "-p", "-J", "-t", tmuxTarget(at))
 	head, screen, _ := strings.Cut(out, "\n")
 	cursor, ours := strings.CutPrefix(head, "1 ")
 	if head != "" && !ours {
-		return view{}, errNotOurs
+		return paneScreen{}, errNotOurs
 	}
-	return view{text: screen, cursor: cursor}, err
+	return paneScreen{text: screen, cursor: cursor}, err
 }
 
-func (t tmux) submit(ctx context.Context, at place, line string, look lookFunc) error {
-	id, buffer := target(at), "apnea-"+newNonce()
+func (t tmux) submit(ctx context.Context, at place, line string, look screenReader) error {
+	id, buffer := tmuxTarget(at), "apnea-"+newNonce()
 	// In copy mode, where a user scrolls, the paste's brackets and Enter are lost.
 	leaveCopyMode := "copy-mode -q -t " + id + " ; "
-	err := t.guarded(ctx, at, line, []string{"load-buffer", "-b", buffer, "-", ";"},
+	err := t.runIfOurs(ctx, at, line, []string{"load-buffer", "-b", buffer, "-", ";"},
 		leaveCopyMode+"paste-buffer -p -d -b "+buffer+" -t "+id, "delete-buffer -b "+buffer)
 	if err != nil {
 		return err
 	}
-	return pressEnter(ctx, look, func() error { return t.guarded(ctx, at, "", nil, leaveCopyMode+"send-keys -t "+id+" Enter", "") })
+	return pressEnter(ctx, look, func() error { return t.runIfOurs(ctx, at, "", nil, leaveCopyMode+"send-keys -t "+id+" Enter", "") })
 }
 
 // pressEnter submits what was pasted. A client may take an early Enter for part
 // of the paste, so it gets a second if the screen shows no sign of the first.
-func pressEnter(ctx context.Context, look lookFunc, press func() error) error {
+func pressEnter(ctx context.Context, look screenReader, press func() error) error {
 	const presses, looks = 2, 20
 	for range presses {
-		if err := pause(ctx, settle); err != nil {
+		if err := pause(ctx, reactionTime); err != nil {
 			return err
 		}
 		before, err := look()
@@ -176,19 +176,19 @@ func pressEnter(ctx context.Context, look lookFunc, press func() error) error {
 
 func (t tmux) remove(ctx context.Context, at place) error {
 	// The server goes with its last pane, so an error here proves nothing.
-	_ = t.guarded(ctx, at, "", nil, "kill-pane -t "+target(at), "")
-	if _, err := t.look(ctx, at); err == nil {
-		return fault.New(PaneFailed, "tmux did not close pane %s; close it yourself", target(at))
+	_ = t.runIfOurs(ctx, at, "", nil, "kill-pane -t "+tmuxTarget(at), "")
+	if _, err := t.readScreen(ctx, at); err == nil {
+		return fault.New(PaneFailed, "tmux did not close pane %s; close it yourself", tmuxTarget(at))
 	}
 	return ctx.Err()
 }
 
 func (t tmux) attach(at place) string {
 	if strings.HasPrefix(t.Env.Get("TMUX"), at.Socket+",") {
-		return "tmux switch-client -t " + target(at)
+		return "tmux switch-client -t " + tmuxTarget(at)
 	}
 	if filepath.Base(at.Socket) == "default" && t.Env.Get("TMUX_TMPDIR") == "" {
-		return "tmux attach -t " + target(at)
+		return "tmux attach -t " + tmuxTarget(at)
 	}
-	return text.Command("tmux", "-S", at.Socket) + " attach -t " + target(at)
+	return text.Command("tmux", "-S", at.Socket) + " attach -t " + tmuxTarget(at)
 }

@@ -29,14 +29,14 @@ func (p place) backend(h Host) visible {
 	return visible{h, herdr{h.Env}}
 }
 
-// view is a pane's screen, with what the multiplexer makes of it.
-type view struct {
+// paneScreen is a pane's screen, with what the multiplexer makes of it.
+type paneScreen struct {
 	text, cursor string
 	busy, asks   bool
 }
 
-// dense is the text without the space that a full-screen program pads it with.
-func (v view) dense() string {
+// withoutPadding is the text without the space that a full-screen program pads it with.
+func (v paneScreen) withoutPadding() string {
 	var b strings.Builder
 	for line := range strings.Lines(v.text) {
 		if line = strings.TrimRight(line, " \r\n"); line != "" {
@@ -49,8 +49,8 @@ func (v view) dense() string {
 // errNotOurs is a pane that is closed, dead, or now another program's.
 var errNotOurs = errors.New("the pane is gone, or belongs to another program")
 
-// lookFunc reads a pane's screen, and knows its agent's signs.
-type lookFunc func() (view, error)
+// screenReader reads a pane's screen, and knows its agent's signs.
+type screenReader func() (paneScreen, error)
 
 // multiplexer is a program that shows panes. Each method that takes a place
 // returns errNotOurs rather than touch a pane that is not provably ours.
@@ -58,9 +58,9 @@ type multiplexer interface {
 	open(ctx context.Context, dir, label string) (place, error)
 	// start makes argv the pane's only program.
 	start(ctx context.Context, at place, argv []string) error
-	look(ctx context.Context, at place) (view, error)
+	readScreen(ctx context.Context, at place) (paneScreen, error)
 	// submit types one line and Enter, and sees that it is taken.
-	submit(ctx context.Context, at place, line string, look lookFunc) error
+	submit(ctx context.Context, at place, line string, look screenReader) error
 	remove(ctx context.Context, at place) error
 	attach(at place) string
 }
@@ -98,14 +98,14 @@ func (v visible) Send(ctx context.Context, p state.Pane, prompt string) error {
 	default:
 		err = v.paste(ctx, f, r, prompt)
 	}
-	return explain(err, p, v.mux.attach(*r.Place))
+	return explainUnsent(err, p, v.mux.attach(*r.Place))
 }
 
 // errAsking is a prompt that was held back from a dialog.
 var errAsking = errors.New("the agent is asking a question")
 
-// explain gives the user's side of a prompt that was not sent.
-func explain(err error, p state.Pane, attach string) error {
+// explainUnsent gives the user's side of a prompt that was not sent.
+func explainUnsent(err error, p state.Pane, attach string) error {
 	switch {
 	case errors.Is(err, errNotOurs):
 		return gone(p)
@@ -117,15 +117,16 @@ func explain(err error, p state.Pane, attach string) error {
 	return err
 }
 
-func (v visible) look(ctx context.Context, r record) (view, error) {
-	seen, err := v.mux.look(ctx, *r.Place)
+func (v visible) readScreen(ctx context.Context, r record) (paneScreen, error) {
+	seen, err := v.mux.readScreen(ctx, *r.Place)
 	screen := harness.Screen{Harness: r.Launch.Command.Harness, Text: seen.text}
-	seen.busy, seen.asks = seen.busy || screen.Busy(), seen.asks || screen.Asks()
+	seen.busy = seen.busy || screen.Busy()
+	seen.asks = seen.asks || screen.Asks()
 	return seen, err
 }
 
 func (v visible) paste(ctx context.Context, f file, r record, prompt string) error {
-	look := func() (view, error) { return v.look(ctx, r) }
+	look := func() (paneScreen, error) { return v.readScreen(ctx, r) }
 	before, err := look()
 	if err != nil {
 		return err
@@ -150,12 +151,13 @@ func oneLine(prompt string) string {
 // happens even if the apnea that started it is killed.
 func (v visible) pasteWhenReady(ctx context.Context, f file, r record, prompt string) {
 	const quiet, quietIfBlank, neverQuiet = 750 * time.Millisecond, 3 * time.Second, 20 * time.Second
-	var last view
+	var last paneScreen
 	began, since := time.Now(), time.Now()
 	for pause(ctx, 150*time.Millisecond) == nil {
-		seen, err := v.look(ctx, r)
+		seen, err := v.readScreen(ctx, r)
 		if seen != last {
-			last, since = seen, time.Now()
+			last = seen
+			since = time.Now()
 		}
 		need := quiet
 		if strings.TrimSpace(seen.text) == "" {
@@ -179,8 +181,8 @@ func (v visible) Tail(ctx context.Context, p state.Pane) (string, error) {
 	if err != nil || r.Place == nil {
 		return "", err
 	}
-	if seen, err := v.mux.look(ctx, *r.Place); err == nil {
-		return text.Tail(secret.Mask(seen.dense(), v.Env)), nil
+	if seen, err := v.mux.readScreen(ctx, *r.Place); err == nil {
+		return text.Tail(secret.Mask(seen.withoutPadding(), v.Env)), nil
 	}
 	return f.tail()
 }
@@ -191,9 +193,9 @@ func (v visible) Close(ctx context.Context, p state.Pane) error {
 	if err != nil || r.Place == nil {
 		return err
 	}
-	seen, unseen := v.mux.look(ctx, *r.Place)
+	seen, unseen := v.mux.readScreen(ctx, *r.Place)
 	if unseen == nil {
-		_ = f.dir.Put(f.beside(readableSuffix), []byte(seen.dense())) // Only a keepsake.
+		_ = f.dir.Put(f.beside(readableSuffix), []byte(seen.withoutPadding())) // Only a keepsake.
 	}
 	// A server that cannot be reached has no pane that is provably ours.
 	if err := f.stop(ctx); err != nil || unseen != nil {

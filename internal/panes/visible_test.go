@@ -26,7 +26,7 @@ func TestAPaneTakesFurtherPromptsOnceEach(t *testing.T) {
 		p := r.start(listener)
 		first := r.reach(p, Idle)
 		assert.NotEmpty(r, first.Attach)
-		r.until("idle time adds up", func() bool { return r.probe(p).IdleFor > first.IdleFor+settle })
+		r.until("idle time adds up", func() bool { return r.probe(p).IdleFor > first.IdleFor+reactionTime })
 		sent := time.Now()
 		require.NoError(r, r.send(p, "two\nlines \x1b[201~\x03here"))
 		r.expect("got", "first\ntwo lines here\n")

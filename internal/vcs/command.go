@@ -44,8 +44,13 @@ type call struct {
 func (o *objects) git(ctx context.Context, c call, args ...string) (string, error) {
 	argv := []string{"git", "-c", "core.fsync=objects,reference", "-c", "core.fsyncMethod=fsync", "-c", "core.fsmonitor=false"}
 	env := slices.Concat(o.where, c.env, []string{"LANGUAGE=en", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1"})
+	// An agent can write hooks that lie in the tree, and moving a ref or writing the
+	// index would run them outside the sandbox. These few have to see the setting.
+	if !slices.Contains([]string{"config", "rev-parse", "push", "worktree"}, subcommand(args)) {
+		argv = append(argv, "-c", "core.hooksPath="+os.DevNull)
+	}
 	if c.index != "" {
-		argv = append(argv, "-c", "core.splitIndex=false", "-c", "core.hooksPath="+os.DevNull)
+		argv = append(argv, "-c", "core.splitIndex=false")
 		env = append(env, "GIT_INDEX_FILE="+c.index)
 	}
 	cmd := proc.Cmd{
@@ -78,6 +83,14 @@ type failure struct {
 func (f *failure) Error() string   { return f.refusal.Message }
 func (f *failure) Unwrap() []error { return []error{f.refusal, f.exit} }
 
+// subcommand returns the first argument that is not a setting.
+func subcommand(args []string) string {
+	for len(args) > 2 && args[0] == "-c" {
+		args = args[2:]
+	}
+	return args[0]
+}
+
 // explain turns a command's error into a refusal.
 func explain(program string, args []string, err error) error {
 	if missing, ok := errors.AsType[*proc.MissingError](err); ok {
@@ -87,10 +100,7 @@ func explain(program string, args []string, err error) error {
 	if !ok {
 		return err
 	}
-	for len(args) > 2 && args[0] == "-c" {
-		args = args[2:]
-	}
-	what := program + " " + args[0]
+	what := program + " " + subcommand(args)
 	// For a ref, an index or its output, git reports a failed write without its cause.
 	if said(err, "no space left on device", "out of diskspace", "quota exceeded",
 		"couldn't write", "write new index", "write new_index", "write index", "unknown write failure") {
