@@ -3,7 +3,7 @@
 export APNEA_TEST_BINARY := $(CURDIR)/bin/apnea
 TESTFLAGS ?=
 
-.PHONY: build demo test lint crash bench test-agents test-slurm dist
+.PHONY: build demo test lint crash bench test-agents test-forges test-slurm dist
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/apnea ./cmd/apnea
@@ -16,7 +16,7 @@ test: build
 
 lint:
 	golangci-lint run ./...
-	go vet -tags agents,slurm ./...
+	go vet -tags agents,forges,slurm ./...
 
 crash: build
 	APNEA_CRASH=full go test -count=1 -v -timeout 0 ./internal/crash
@@ -28,6 +28,9 @@ bench: build
 
 test-agents: build
 	scripts/test-agents
+
+test-forges:
+	scripts/test-forges
 
 test-slurm: build
 	scripts/test-slurm

@@ -103,7 +103,8 @@ func (t Task) committed() []string {
 	for _, c := range t.Commits {
 		l.when(c.ID != "", "Phase %d, %.12s: %s", c.Phase, c.ID, c.Subject)
 		l.when(c.Kept, "Phase %d, in commits that the coder made itself: %s", c.Phase, c.Subject)
-		l.when(c.ID == "" && !c.Kept, "Phase %d needed no commit of its own", c.Phase)
+		l.when(c.Dropped, "Phase %d is not on the branch: the user dropped its commit, %s", c.Phase, c.Subject)
+		l.when(c.ID == "" && !c.Kept && !c.Dropped, "Phase %d needed no commit of its own", c.Phase)
 	}
 	return l.list()
 }

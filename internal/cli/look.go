@@ -71,7 +71,11 @@ func (a *app) watchCommand() *cobra.Command {
 		Long:    "It only reads, and q leaves it. Piped, or with --json, it is `apnea log --follow`.",
 		Example: "apnea watch\napnea watch --run split-the-parser",
 	}, func(ctx context.Context, s *ops.Session, _ struct{}) (reply.Result, error) {
-		if a.json || !a.canDraw(a.Stdout) || !isTerminal(a.Stdin) {
+		canDraw := !a.json && a.canDraw(a.Stdout) && isTerminal(a.Stdin)
+		if watchesQueue(ctx, s) {
+			return nil, a.watchQueue(ctx, s, canDraw)
+		}
+		if !canDraw {
 			return nil, a.printLog(ctx, s, true)
 		}
 		// Where no run has begun yet, the view waits for one.

@@ -21,7 +21,7 @@ func (a *app) root() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.BoolVar(&a.json, "json", false, "answer with one line of JSON")
 	flags.StringVarP(&a.dir, "directory", "C", ".", "work as if started in `DIR`")
-	flags.StringVar(&a.run, "run", "", "work on the run called `SLUG`, wherever its worktree is")
+	flags.StringVar(&a.run, "run", "", "work on the run called `SLUG`, or the only one whose name begins so")
 
 	group := func(id, title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: id, Title: title})
@@ -32,13 +32,13 @@ func (a *app) root() *cobra.Command {
 	}
 	runs := bind(a, ops.Runs())
 	runs.AddCommand(bind(a, ops.Prune()))
-	group("run", "Unattended:", a.runCommand(), a.demoCommand(), runs)
+	group("run", "Unattended:", a.runCommand(), a.reviseCommand(), a.prCommand(), a.queueCommand(), a.demoCommand(), runs)
 	group("look", "Look:", a.statusCommand(), a.watchCommand(), a.logCommand(), bind(a, ops.Show()), a.diffCommand(), a.reportCommand())
 	group("steer", "Steer:", bind(a, ops.Note()), a.amendCommand(), bind(a, ops.Approve()), bind(a, ops.Reject()),
-		bind(a, ops.Grant()), bind(a, ops.Finish()), bind(a, ops.Stop()), a.abandonCommand())
+		bind(a, ops.Grant()), bind(a, ops.Undo()), bind(a, ops.Finish()), bind(a, ops.Stop()), a.abandonCommand())
 	group("step", "Step by step:", bind(a, ops.Start()), bind(a, ops.Dispatch()), bind(a, ops.Wait()),
 		bind(a, ops.Verify()), bind(a, ops.Commit()), bind(a, ops.Resume()))
-	root.AddCommand(bind(a, ops.Setup()), bind(a, ops.Doctor()), bind(a, ops.PR()), a.mcpCommand(), a.manCommand(), a.ladderCommand())
+	root.AddCommand(bind(a, ops.Setup()), bind(a, ops.Doctor()), a.mcpCommand(), a.manCommand(), a.ladderCommand())
 	a.addCompletions(root)
 	return root
 }

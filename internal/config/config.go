@@ -31,6 +31,10 @@ type Config struct {
 	Mode      state.Mode                 `json:"mode,omitempty"`
 	MaxCost   float64                    `json:"max_cost_usd,omitempty"`
 	MaxTokens int64                      `json:"max_tokens,omitempty"`
+	// Branch is a template for a run's branch.
+	Branch string `json:"branch,omitempty"`
+	// TrustedCommenters may instruct agents though they cannot write to the project.
+	TrustedCommenters []string `json:"trusted_commenters,omitempty"`
 	// Hooks stay out of the JSON form, which agents read: a webhook's address
 	// is a secret.
 	Hooks         map[string][]string `json:"-"`

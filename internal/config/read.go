@@ -21,12 +21,14 @@ const (
 
 // sharedKeys lists the top-level keys that both files may have.
 func sharedKeys() []string {
-	return []string{"roles", "review_round_cap", "timeouts_ms", "max_cost_usd", "max_tokens", "sandbox", "pane_style", "isolation", "$schema"}
+	return []string{"roles", "review_round_cap", "timeouts_ms", "max_cost_usd", "max_tokens", "sandbox", "branch", "pane_style", "isolation", "$schema"}
 }
 
 // globalKeys lists the top-level keys that name programs or say how they start.
 // A project's file may not have them.
-func globalKeys() []string { return []string{"profiles", "hooks", "worktree_setup", "ladder", "mode"} }
+func globalKeys() []string {
+	return []string{"profiles", "hooks", "worktree_setup", "trusted_commenters", "ladder", "mode"}
+}
 
 // applyFile lays the settings of one file over c. Nil data means that there is
 // no such file.
@@ -90,6 +92,10 @@ func (c *Config) readSetting(setting jsonc.Value, scope fileScope) {
 		for _, hook := range setting.Members(HookEvents()...) {
 			c.Hooks[hook.Name] = readCommand(hook)
 		}
+	case "branch":
+		c.Branch = readBranch(setting)
+	case "trusted_commenters":
+		c.TrustedCommenters = setting.Strings()
 	case "worktree_setup":
 		c.WorktreeSetup = readCommand(setting)
 	case "sandbox":

@@ -29,10 +29,17 @@ func (r *rig) sound() {
 		committed = append(committed, c.ID)
 	}
 	var told []string
-	for _, e := range only(events, state.EventCommitted) {
-		told = append(told, e.Commit)
+	for _, e := range events {
+		switch {
+		case e.Type == state.EventCommitted:
+			told = append(told, e.Commit)
+		case e.Type == state.EventUndone:
+			told = told[:len(told)-1]
+		case e.Type == state.EventMerged:
+			told[len(told)-1] = e.Commit
+		}
 	}
-	require.Equal(r, committed, told, "the journal's commits")
+	require.Equal(r, strings.Join(committed, ","), strings.Join(told, ","), "the journal's commits")
 }
 
 func only(events []state.Event, kind state.EventType) []state.Event {

@@ -21,6 +21,7 @@ import (
 	"apnea/internal/state"
 	"apnea/internal/store"
 	"apnea/internal/testenv"
+	"apnea/internal/testenv/fakeforge"
 )
 
 const (
@@ -30,8 +31,8 @@ const (
 	patience = 3 * time.Minute
 )
 
-// trap is the tracer's executable.
-var trap string
+// trap is the tracer's executable, and forgeProgram the mock forge's.
+var trap, forgeProgram string
 
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "apnea-trap")
@@ -39,6 +40,9 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	if trap, err = testenv.Build(dir, "./internal/crash/trap"); err != nil {
+		log.Fatal(err)
+	}
+	if forgeProgram, err = fakeforge.Program(dir); err != nil {
 		log.Fatal(err)
 	}
 	status := testenv.Main(m)

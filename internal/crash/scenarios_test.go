@@ -30,6 +30,10 @@ type scenario struct {
 	gitOnly bool
 	// everyWrite marks those that meet a full disk at each write on git.
 	everyWrite bool
+	// killsOnly marks those with a mock forge, whose own writes a full disk would hit.
+	killsOnly bool
+	// stride thins out the kills of a long command.
+	stride int
 }
 
 func at(step state.Step) func(*rig) {
@@ -52,7 +56,7 @@ func startAgain(flags ...string) func(*rig) {
 	}
 }
 
-func scenarios() []scenario { return slices.Concat(workflow(), recoveries(), steering()) }
+func scenarios() []scenario { return slices.Concat(workflow(), recoveries(), steering(), afterDone()) }
 
 func workflow() []scenario {
 	return []scenario{

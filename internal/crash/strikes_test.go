@@ -62,13 +62,13 @@ func needTracer(t *testing.T) {
 	}
 }
 
-// wrapped kills apnea around one git or jj call: the Nth, or the first that has
+// wrapped kills apnea around one git, jj or gh call: the Nth, or the first that has
 // a given word among its arguments.
 func (r *rig) wrapped(when, which string, args ...string) answer {
 	r.Helper()
 	dir := filepath.Join(r.world.Root, "wrappers")
 	if os.Mkdir(dir, 0o777) == nil {
-		for _, program := range []string{"git", "jj"} {
+		for _, program := range []string{"git", "jj", "gh"} {
 			require.NoError(r, os.Symlink(testenv.Project("internal/crash/testdata/wrapper.sh"), filepath.Join(dir, program)))
 		}
 	}

@@ -33,6 +33,9 @@ func TestSweepFullDisk(t *testing.T) {
 func sweep(t *testing.T, strikes []strike) {
 	t.Parallel()
 	for i, name := range scenarios() {
+		if name.killsOnly && !strikes[0].kills {
+			continue
+		}
 		for _, flavour := range flavoursFor(name) {
 			t.Run(name.name+"/"+string(flavour), func(t *testing.T) {
 				t.Parallel()
@@ -116,6 +119,12 @@ func (s *sweeper) first(strike strike) int {
 func (s *sweeper) stride(strike strike) int {
 	git := s.flavour == testenv.Git
 	switch {
+	case s.scenario.stride > 0 && strike.kills && git:
+		return s.scenario.stride
+	case s.scenario.stride > 0 && strike.kills:
+		return 4*s.scenario.stride + 1
+	case s.scenario.stride > 0:
+		return 61
 	case strike.kills && git, s.name == "commit" && (strike.kills || strike.name == staysFull):
 		return 1
 	case strike.kills && s.name == "run":

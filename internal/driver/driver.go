@@ -22,6 +22,8 @@ type Request struct {
 	Start   *engine.StartRequest
 	Options state.Options
 	Pauses  []state.Pause
+	// SharesProcess says that other drivers run in this process.
+	SharesProcess bool
 }
 
 type driver struct {
@@ -40,7 +42,11 @@ func Drive(ctx context.Context, e *engine.Engine, req Request) (*state.Run, erro
 	if err != nil {
 		return nil, err
 	}
-	lock, err := e.Project.Store.LockDriver(ctx)
+	command := "run"
+	if req.SharesProcess {
+		command = store.SharedDriver
+	}
+	lock, err := e.Project.Store.LockDriver(ctx, command)
 	if fault.Is(err, fault.Busy) {
 		return nil, fault.From(err).Try("apnea watch", "apnea stop")
 	}
@@ -48,6 +54,11 @@ func Drive(ctx context.Context, e *engine.Engine, req Request) (*state.Run, erro
 		return nil, err
 	}
 	defer lock.Release()
+	if req.SharesProcess {
+		var stopWatching context.CancelFunc
+		ctx, stopWatching = untilStoppedNow(ctx, e.Project.Store.Home())
+		defer stopWatching()
+	}
 	if !started {
 		err = e.With(ctx, lockTerms(false), func(tx *engine.Tx) error { return d.resume(tx, req) })
 	}

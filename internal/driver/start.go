@@ -6,6 +6,7 @@ import (
 	"apnea/internal/engine"
 	"apnea/internal/fault"
 	"apnea/internal/narrate"
+	"apnea/internal/project"
 	"apnea/internal/state"
 )
 
@@ -17,7 +18,10 @@ func (d *driver) startIfNew(ctx context.Context, req Request) (started bool, err
 		return false, err
 	}
 	start := *req.Start
-	if present != nil && !start.Worktree && present.Step != state.Done && present.Goal == start.Goal {
+	if present != nil && !start.Worktree && start.IsUnderWay(present) {
+		return false, nil
+	}
+	if start.Worktree && start.ID == "" && d.turnToStoppedRun(start) {
 		return false, nil
 	}
 	if pid := p.Store.Driver(); pid != 0 && !start.Worktree {
@@ -32,9 +36,26 @@ func (d *driver) startIfNew(ctx context.Context, req Request) (started bool, err
 	if start.Worktree {
 		d.engine.Notice("worktree: %s", p.Root)
 	}
-	d.announce(begun.Roster)
+	d.engine.Notice("%s", narrate.Source(begun.Run.Lineage.From))
+	if !req.SharesProcess {
+		d.announce(begun.Roster)
+	}
 	d.announce(narrate.PhaseList(begun.Run))
 	return true, nil
+}
+
+// turnToStoppedRun finds the worktree in which the same request was at work.
+func (d *driver) turnToStoppedRun(start engine.StartRequest) bool {
+	p := d.engine.Project
+	for _, listed := range p.Unfinished() {
+		if listed.Status == project.Undriven && listed.Worktree != "" && start.IsUnderWay(listed.Run) && start.MayBeCalled(listed.Slug) {
+			p.TurnTo(listed)
+			p.Run = listed.Slug
+			d.engine.Notice("going on with %s, in %s", listed.Slug, p.Root)
+			return true
+		}
+	}
+	return false
 }
 
 // resume takes on a run that is under way.

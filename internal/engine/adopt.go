@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"slices"
 	"time"
 
 	"apnea/internal/fault"
@@ -106,8 +105,8 @@ func (tx *Tx) adoptBranch() error {
 	if tx.Run.VCS == state.JJ {
 		return repo.UntrackState(tx.ctx)
 	}
-	branches, err := repo.Branches(tx.ctx)
-	if err != nil || slices.Contains(branches, branch) {
+	tip, err := repo.Tip(tx.ctx, branch)
+	if err != nil || tip != "" {
 		return err
 	}
 	return repo.Enter(tx.ctx, branch)
@@ -123,12 +122,8 @@ func (tx *Tx) acceptHistory() error {
 	if err != nil {
 		return err
 	}
-	successors := r.Commits()
-	for i, commit := range successors {
-		successors[i], err = repo.Successor(tx.ctx, r.Phase.Base.Head, s.Head, commit)
-		if err != nil {
-			return err
-		}
+	if err := tx.findSuccessors(workcopy.BaseOf(s)); err != nil {
+		return err
 	}
-	return tx.save(r.Rebase(workcopy.BaseOf(s), successors))
+	return tx.save()
 }

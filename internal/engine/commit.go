@@ -42,7 +42,7 @@ func (tx *Tx) Commit(req CommitRequest) (Committed, error) {
 	if err != nil {
 		return Committed{}, err
 	}
-	prepared, err := tx.prepareCommit(r.CommitMessage(req.Message))
+	prepared, err := tx.prepareCommit(tx.commitMessage(req.Message))
 	if err == nil {
 		err = tx.warnOfUnignored(s)
 	}

@@ -43,6 +43,9 @@ func (tx *Tx) composeTask(d *delivery, note string) error {
 		d.task.CoderLimits = tx.describeCoder(d.Mode)
 	}
 	tx.attachContext(&d.task)
+	if err := tx.attachRevision(&d.task); err != nil {
+		return err
+	}
 	if err := tx.attachTree(d); err != nil {
 		return err
 	}

@@ -49,10 +49,10 @@ func (tx *Tx) attachRunContext(d *delivery) error {
 // attachRunDiff writes the change from the run's start up to a tree.
 func (tx *Tx) attachRunDiff(t *artifact.Task, file, tree string) error {
 	r := tx.Run
-	if len(r.Phases) == 0 || r.Phases[0].Base == "" {
+	if r.FirstTree() == "" {
 		return nil
 	}
-	_, err := tx.writeDiff(file, r.Phases[0].Base, tree, tx.omittedFromDiffs(t))
+	_, err := tx.writeDiff(file, r.FirstTree(), tree, tx.omittedFromDiffs(t))
 	if errors.Is(err, vcs.ErrUnknownTree) {
 		return nil
 	}

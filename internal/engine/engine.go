@@ -31,10 +31,10 @@ type Engine struct {
 	policy   state.Policy
 	observer Observer
 	relay    panes.Relay
-	// limitedUntil says until when each profile is rate limited.
-	limitedUntil map[string]time.Time
 	// knowsUsersFiles says that this command has looked for new files of the user's.
 	knowsUsersFiles bool
+	// Shared may be replaced before the first operation.
+	Shared *Shared
 	// Muted keeps the user's hooks from hearing of a run that is not their own.
 	Muted bool
 	// Warnings belong to the result of an operation, and Alerts hold however it
@@ -44,7 +44,7 @@ type Engine struct {
 
 // New makes an engine, and touches nothing yet.
 func New(p *project.Project, policy state.Policy, observer Observer) *Engine {
-	return &Engine{Project: p, policy: policy, observer: observer, limitedUntil: map[string]time.Time{}}
+	return &Engine{Project: p, policy: policy, observer: observer, Shared: &Shared{}}
 }
 
 // Close lets the engine's launcher go. An agent that is at work goes on.

@@ -17,6 +17,9 @@ func (e *RateLimited) Error() string { return "rate limited until " + e.Until.Fo
 // or the role's own, or under a policy that retries, the first of its fallbacks
 // that is not rate limited.
 func (tx *Tx) chooseProfile(admitted state.Admission) (harness.Profile, error) {
+	if err := tx.engine.Shared.admit(tx.Run); err != nil {
+		return harness.Profile{}, err
+	}
 	attempt := tx.Run.Attempt()
 	if same, err := tx.config.Profile(attempt.Agent); admitted.Correction && err == nil {
 		return same, nil
@@ -26,7 +29,7 @@ func (tx *Tx) chooseProfile(admitted state.Admission) (harness.Profile, error) {
 		return profile, err
 	}
 	if attempt.Ended != nil && attempt.Ended.Why == state.RateLimited {
-		tx.engine.limitedUntil[attempt.Agent] = time.UnixMilli(attempt.Ended.RetryAt)
+		tx.engine.Shared.limit(attempt.Agent, time.UnixMilli(attempt.Ended.RetryAt))
 	}
 	return tx.firstUnlimited(profile)
 }
@@ -35,7 +38,7 @@ func (tx *Tx) firstUnlimited(profile harness.Profile) (_ harness.Profile, err er
 	var earliest time.Time
 	for tried := map[string]bool{}; !tried[profile.Name]; {
 		tried[profile.Name] = true
-		until := tx.engine.limitedUntil[profile.Name]
+		until := tx.engine.Shared.limitOf(profile.Name)
 		if !until.After(time.Now()) {
 			return profile, nil
 		}

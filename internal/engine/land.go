@@ -53,7 +53,7 @@ func (tx *Tx) completeCommit() (Committed, error) {
 			tx.engine.warn("after the post-commit hook: " + fault.From(err).Message)
 		}
 	}
-	return Committed{Phase: intent.Phase, ID: landed.Commit, Transaction: intent.ID, VerifyLog: intent.VerifyLog}, nil
+	return Committed{Phase: intent.Phase, ID: landed.Commit, Transaction: intent.ID, VerifyLog: intent.VerifyLog}, tx.finishMoves()
 }
 
 func (tx *Tx) landEmpty(s vcs.Snapshot, message string, last bool) (Committed, error) {
@@ -67,5 +67,5 @@ func (tx *Tx) landEmpty(s vcs.Snapshot, message string, last bool) (Committed, e
 	}
 	done := Committed{Phase: r.Phase.Number, VerifyLog: r.Phase.Verified.Log}
 	tx.record(r.Land("", message, last, workcopy.BaseOf(s)))
-	return done, nil
+	return done, tx.finishMoves()
 }

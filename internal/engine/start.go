@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/google/uuid"
@@ -21,6 +20,14 @@ import (
 type StartRequest struct {
 	// Slug is made from the goal if it is "".
 	Goal, Slug string
+	// ID is the run's, if the caller has to know it in advance.
+	ID string
+	// Branch is a name or a template, and Closes is as in state.Lineage.
+	Branch, Closes string
+	// From is what to build on. If it has no commit, FromRef names one, or is "" for
+	// what is checked out.
+	From    state.Source
+	FromRef string
 	// AllowDirty keeps uncommitted changes out of the commits, and AdoptDirty makes
 	// them part of the first phase.
 	AllowDirty, AdoptDirty bool
@@ -33,8 +40,8 @@ type StartRequest struct {
 	solo bool
 	// folder is where the goal was given, which a new worktree would not tell.
 	folder string
-	// slugIsFinal says that the slug needs no suffix, since its branch is the run's.
-	slugIsFinal bool
+	// namesAreFinal says that the names need no suffix, since the branch is the run's.
+	namesAreFinal bool
 }
 
 // Started is a new run. Roster has a line on each role's agent.
@@ -52,8 +59,11 @@ func (e *Engine) Start(ctx context.Context, req StartRequest) (started Started, 
 		req.Slug = vcs.Slug(cmp.Or(req.Slug, req.Goal))
 	}
 	req.folder = folderOfGoal(e.Project)
-	started.Roster, err = e.checkReady(ctx, req.Options)
+	started.Roster, err = e.CheckReady(ctx, req.Options)
 	if err != nil {
+		return started, err
+	}
+	if err := e.settleSource(ctx, &req); err != nil {
 		return started, err
 	}
 	if req.Worktree {
@@ -66,12 +76,17 @@ func (e *Engine) Start(ctx context.Context, req StartRequest) (started Started, 
 	err = e.withLock(ctx, Terms{Command: "start"}, func(tx *Tx) error {
 		err := tx.create(req)
 		started.Run = tx.Run
+		// A name that led to the checkout's last run has to lead to this one.
+		if err == nil && e.Project.Run != "" {
+			e.Project.Run = tx.Run.Slug
+		}
 		return err
 	})
 	return started, err
 }
 
-func (e *Engine) checkReady(ctx context.Context, options state.Options) (roster []string, err error) {
+// CheckReady refuses a machine or a repository in which no run could be finished.
+func (e *Engine) CheckReady(ctx context.Context, options state.Options) (roster []string, err error) {
 	p := e.Project
 	cfg, err := p.Config()
 	if err != nil {
@@ -151,7 +166,7 @@ func (tx *Tx) runToReplace() (old *state.Run, err error) {
 
 func (tx *Tx) seedOf(req StartRequest, old *state.Run, s vcs.Snapshot) (seed state.Seed, err error) {
 	seed = state.Seed{
-		ID: uuid.NewString(), Goal: req.Goal, Slug: req.Slug, VCS: tx.project.Backend, AllowDirty: req.AllowDirty || req.AdoptDirty,
+		ID: cmp.Or(req.ID, uuid.NewString()), Goal: req.Goal, Slug: req.Slug, VCS: tx.project.Backend, AllowDirty: req.AllowDirty || req.AdoptDirty,
 		Options: req.Options, Driving: req.Driving, Solo: req.solo, Folder: req.folder,
 	}
 	if req.Plan.Exists {
@@ -159,13 +174,20 @@ func (tx *Tx) seedOf(req StartRequest, old *state.Run, s vcs.Snapshot) (seed sta
 	}
 	seed.Dirty, err = tx.stampDirtyFiles(req, s)
 	switch {
-	case err != nil, req.slugIsFinal:
+	case err != nil, req.namesAreFinal:
 	case old != nil && old.Starting && old.Goal == req.Goal && strings.HasPrefix(old.Slug, req.Slug):
 		// This repeats a start that was killed, and may have made its branch.
-		seed.Slug = old.Slug
+		req.Slug = old.Slug
+		req.Branch = project.Branch(old)
+		req.From = old.Lineage.From
 	default:
-		seed.Slug, err = freeSlug(tx.ctx, tx.project.Repo(), req.Slug, func(string) bool { return false })
+		err = req.chooseNames(tx.ctx, tx.project.Repo(), func(string) bool { return false })
 	}
+	if err == nil && req.From.Chosen {
+		_, err = tx.project.Repo().CanMove(tx.ctx, "", req.From.Commit)
+	}
+	seed.Slug = req.Slug
+	seed.Lineage = state.Lineage{Branch: req.Branch, From: req.From, Closes: req.Closes}
 	return seed, err
 }
 
@@ -186,25 +208,6 @@ func (tx *Tx) stampDirtyFiles(req StartRequest, s vcs.Snapshot) (map[string]stri
 	return stamps, nil
 }
 
-// freeSlug gives a slug a suffix while its branch exists or it is taken otherwise.
-func freeSlug(ctx context.Context, repo vcs.Repo, wanted string, taken func(slug string) bool) (string, error) {
-	branches, err := repo.Branches(ctx)
-	if err != nil {
-		return "", err
-	}
-	// A branch is in the way as a folder too, and on macOS in any letter case.
-	used := map[string]bool{}
-	for _, branch := range branches {
-		slug, _, _ := strings.Cut(strings.TrimPrefix(branch, project.BranchFor("")), "/")
-		used[strings.ToLower(slug)] = true
-	}
-	slug := wanted
-	for n := 2; used[strings.ToLower(slug)] || taken(slug); n++ {
-		slug = fmt.Sprintf("%s-%d", wanted, n)
-	}
-	return slug, nil
-}
-
 func (tx *Tx) writeInitialFiles(plan project.Document) error {
 	if err := tx.writeBriefs(allRoles()...); err != nil || !plan.Exists {
 		return err
@@ -222,7 +225,12 @@ func (tx *Tx) finishStart() error {
 }
 
 func (tx *Tx) enterBranch(s vcs.Snapshot) error {
-	if err := tx.project.Repo().Enter(tx.ctx, project.Branch(tx.Run)); err != nil {
+	repo, branch, from := tx.project.Repo(), project.Branch(tx.Run), tx.Run.Lineage.From
+	err := enterSource(tx.ctx, repo, branch, from)
+	if err == nil && from.Chosen && s.Head != from.Commit {
+		s, err = repo.Snapshot(tx.ctx, branch)
+	}
+	if err != nil {
 		return err
 	}
 	return tx.save(tx.Run.Begin(workcopy.BaseOf(s)))

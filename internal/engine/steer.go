@@ -46,6 +46,9 @@ func (e *Engine) Steer(ctx context.Context, terms Steering, change Change) (r *s
 		if err := tx.save(event); err != nil {
 			return err
 		}
+		if err := tx.finishMoves(); err != nil {
+			return err
+		}
 		return tx.writePendingPlan()
 	})
 	if fault.Is(err, fault.Busy) {

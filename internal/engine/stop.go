@@ -13,12 +13,15 @@ func (e *Engine) StopDriver(ctx context.Context, now bool) (int, error) {
 	if pid <= 0 {
 		return 0, nil
 	}
-	if err := s.AskToStop(); err != nil || !now {
+	needsSignal, err := s.AskToStop(now)
+	if err != nil || !now {
 		return pid, err
 	}
 	// The id is safe to signal, since its process holds the lock that names it. It
 	// may have just ended by itself.
-	_ = syscall.Kill(pid, syscall.SIGTERM)
+	if needsSignal {
+		_ = syscall.Kill(pid, syscall.SIGTERM)
+	}
 	return pid, s.AwaitDriver(ctx)
 }
 

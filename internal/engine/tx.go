@@ -121,6 +121,9 @@ func (tx *Tx) open(terms Terms) error {
 	if err := tx.adoptOlderRun(); err != nil {
 		return err
 	}
+	if err := tx.finishMoves(); err != nil {
+		return err
+	}
 	if terms.Confirm {
 		if err := tx.acceptHistory(); err != nil {
 			return err

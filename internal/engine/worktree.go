@@ -51,18 +51,20 @@ func (e *Engine) enterWorktree(ctx context.Context, req *StartRequest) (unlockPo
 
 func (e *Engine) makeWorktree(ctx context.Context, pool *disk.Dir, req *StartRequest) (err error) {
 	p := e.Project
-	if !pool.Exists(req.Slug) || hasHeldRun(pool.Path(req.Slug), p.Backend) {
-		req.Slug, err = freeSlug(ctx, p.Repo(), req.Slug, pool.Exists)
-	}
-	if err != nil {
+	if err := req.nameWorktree(ctx, p, pool.Exists); err != nil {
 		return err
 	}
-	req.slugIsFinal = true
-	if err := p.Repo().AddWorktree(ctx, pool.Path(req.Slug), project.BranchFor(req.Slug)); err != nil {
+	req.namesAreFinal = true
+	if err := p.Repo().AddWorktree(ctx, pool.Path(req.Slug), req.Branch); err != nil {
 		return err
 	}
 	p.MoveTo(pool.Path(req.Slug))
 	p.Run = req.Slug
+	if req.From.Chosen {
+		if err := p.Repo().EnterAt(ctx, req.Branch, req.From.Commit); err != nil {
+			return err
+		}
+	}
 	cfg, err := p.Config()
 	if err != nil {
 		return err
@@ -84,9 +86,11 @@ func hasHeldRun(root string, backend state.Backend) bool {
 	return s.Exists(store.StateFile) || len(s.Past()) > 0
 }
 
+// setUpMark says that a worktree has been set up.
+const setUpMark = state.Folder + "/set-up"
+
 func (tx *Tx) setUpWorktree() error {
-	const done = state.Folder + "/set-up"
-	if tx.store.Exists(done) {
+	if len(tx.config.WorktreeSetup) == 0 || tx.store.Exists(setUpMark) {
 		return nil
 	}
 	root := tx.project.Root
@@ -98,7 +102,7 @@ func (tx *Tx) setUpWorktree() error {
 	})
 	switch {
 	case err == nil:
-		return tx.store.WriteAtomic(done, nil)
+		return tx.store.WriteAtomic(setUpMark, nil)
 	case tx.ctx.Err() != nil:
 		return err
 	}

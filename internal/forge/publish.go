@@ -1,192 +1,306 @@
-// Package forge takes a finished run to GitHub or GitLab.
 package forge
 
 import (
 	"cmp"
 	"context"
-	"net/url"
-	"os"
-	"path"
-	"path/filepath"
+	"fmt"
+	"slices"
 	"strings"
-	"time"
 
 	"apnea/internal/artifact"
 	"apnea/internal/fault"
-	"apnea/internal/proc"
 	"apnea/internal/project"
 	"apnea/internal/query"
-	"apnea/internal/reply"
+	"apnea/internal/secret"
 	"apnea/internal/state"
 	"apnea/internal/text"
+	"apnea/internal/vcs"
 )
 
-// PRFailed is a pull request that gh or glab did not open.
-const PRFailed fault.Code = "pr_failed"
+// The refusals to publish.
+const (
+	PRFailed fault.Code = "pr_failed"
+	PREnded  fault.Code = "pr_ended"
+)
 
-// PRRequest asks for a pull request.
-type PRRequest struct {
-	Base   string `json:"-" flag:"base" help:"the branch to merge into; default: the repository's main branch"`
-	Draft  bool   `json:"-" flag:"draft" help:"open it as a draft"`
-	DryRun bool   `json:"-" flag:"dry-run" help:"print the commands, and push nothing"`
+// PublishRequest says how to publish a run.
+type PublishRequest struct {
+	// Base replaces the branch that the run built on.
+	Base          string
+	Draft, DryRun bool
+	// Person may let a change to CI through. Unattended says that nobody has seen
+	// even the first push's commits.
+	Person     state.Vouching
+	Unattended bool
 }
 
-// PRResult says how far it got. Commands are what is left for the user to run.
-type PRResult struct {
-	reply.Summary `json:"-"`
-	Branch        string   `json:"branch"`
-	Remote        string   `json:"remote"`
-	Title         string   `json:"title"`
-	Pushed        bool     `json:"pushed"`
-	URL           string   `json:"url,omitempty"`
-	Commands      []string `json:"commands,omitempty"`
+// Published says how far a run got. Commands are what is left for the user to run.
+type Published struct {
+	Branch   string   `json:"branch"`
+	Remote   string   `json:"remote"`
+	Title    string   `json:"title"`
+	Pushed   bool     `json:"pushed"`
+	URL      string   `json:"url,omitempty"`
+	Base     string   `json:"base,omitempty"`
+	State    string   `json:"state,omitempty"`
+	Answered int      `json:"answered,omitempty"`
+	Commands []string `json:"commands,omitempty"`
+	// Done says what was done, and Remarks what else the user should know.
+	Done    []string `json:"-"`
+	Remarks []string `json:"-"`
 }
 
-// proposal is a pull request, ready for either client.
-type proposal struct {
-	PRRequest
-	branch, title, body, bodyFile string
-	// repo is set where the client cannot find it from a .git.
-	repo string
+// publication is one call of Publish.
+type publication struct {
+	PublishRequest
+	project *project.Project
+	run     *state.Run
+	link    *link
+	known   *lockedRecord
+	// tip is the commit of the run's branch.
+	tip    string
+	body   string
+	result Published
 }
 
-// publisher is a project whose run is being published.
-type publisher struct{ *project.Project }
+// Publish pushes a finished run's branch, opens its pull request or brings that up
+// to date, and answers the threads that its revisions took. Each step can be
+// recognised on the forge, so it can be repeated after any crash.
+func Publish(ctx context.Context, p *project.Project, req PublishRequest) (Published, error) {
+	pub, err := newPublication(ctx, p, req)
+	if err != nil {
+		return Published{}, err
+	}
+	defer pub.known.close()
+	if req.DryRun || !pub.link.canConnect() {
+		err = pub.byCommands(ctx)
+	} else {
+		err = pub.byAPI(ctx)
+	}
+	return pub.result, err
+}
 
-// Publish pushes a finished run's branch and opens a pull request. No other
-// operation sends anything to a remote.
-func Publish(ctx context.Context, from *project.Project, req PRRequest) (PRResult, error) {
-	e := publisher{from}
-	p, err := e.propose(req)
+func newPublication(ctx context.Context, p *project.Project, req PublishRequest) (*publication, error) {
+	r, err := p.LoadRun()
 	if err != nil {
-		return PRResult{}, err
+		return nil, err
 	}
-	remote, err := e.Repo().Remote(ctx)
+	if err := cmp.Or(p.RefuseAgent(r, "pr"), r.RequireDone("a pull request")); err != nil {
+		return nil, err
+	}
+	if r.Lineage.Move != nil {
+		return nil, fault.New(state.WrongStep, "the branch was being moved when apnea was stopped; let that finish first").Try("apnea run")
+	}
+	content, err := p.Store.ReadText(r.Slot(state.KindPR))
 	if err != nil {
-		return PRResult{}, err
+		return nil, fault.New(query.NotWritten, "the PR description cannot be read (%v); write it at %s", err, r.Slot(state.KindPR))
 	}
-	if _, err := os.Lstat(filepath.Join(e.Root, ".git")); err != nil {
-		p.repo = withoutLogin(remote.URL)
+	pub := &publication{PublishRequest: req, project: p, run: r}
+	title, body := artifact.PullRequest(secret.Mask(content, p.Env))
+	pub.body = body
+	pub.result.Title = cmp.Or(title, text.Line(secret.Mask(state.Subject(r.Goal), p.Env), 72), r.Slug)
+	if pub.link, err = findLink(ctx, p); err != nil {
+		return nil, err
 	}
-	client, installed := e.forgeClient(remote.URL)
-	result := PRResult{Branch: p.branch, Remote: remote.Name, Title: p.title}
-	if req.DryRun {
-		return result.leaving("nothing was pushed; these commands would do it", e.pushLine(remote.Name, p.branch), p.line(client)), nil
+	if pub.tip, err = p.Repo().Tip(ctx, project.Branch(r)); err != nil {
+		return nil, err
 	}
-	if err := e.Repo().Push(ctx, remote.Name, p.branch); err != nil {
-		return PRResult{}, err
+	if pub.tip == "" {
+		return nil, fault.New(vcs.WrongBranch, "the run's branch %s is gone; make it again at %.12s", project.Branch(r), r.Phase.Base.Head)
 	}
-	result.Pushed = true
-	pushed := "pushed " + p.branch + " to " + remote.Name
-	if !installed {
-		return result.leaving(pushed+"; "+client+" is not installed, so open the pull request yourself", p.line(client)), nil
+	if pub.known, err = lockRecord(ctx, p, r); err != nil {
+		return nil, err
 	}
-	out, err := proc.Output(ctx, proc.Cmd{Argv: p.argv(client, p.body), Dir: e.Root, Env: e.Env, Group: proc.Tethered, Timeout: 2 * time.Minute})
+	pub.result.Remote = pub.link.push.Name
+	pub.result.Branch = cmp.Or(pub.known.Branch, project.Branch(r))
+	return pub, nil
+}
+
+func (pub *publication) did(format string, args ...any) {
+	pub.result.Done = append(pub.result.Done, fmt.Sprintf(format, args...))
+}
+
+func (pub *publication) remark(format string, args ...any) {
+	pub.result.Remarks = append(pub.result.Remarks, fmt.Sprintf(format, args...))
+}
+
+func (pub *publication) byAPI(ctx context.Context) error {
+	if err := pub.link.connect(ctx); err != nil {
+		return err
+	}
+	remoteHead, err := pub.chooseRemoteBranch(ctx)
 	if err != nil {
-		return PRResult{}, cmp.Or[error](ctx.Err(), fault.New(PRFailed, "%s, but %s", pushed, text.Tail(err.Error())).Try("apnea pr"))
+		return err
 	}
-	for word := range strings.FieldsSeq(text.Tail(string(out))) {
-		if strings.HasPrefix(word, "https://") || strings.HasPrefix(word, "http://") {
-			result.URL = word
+	existing, err := findPull(ctx, pub.link, pub.known.record, pub.result.Branch, pub.tip)
+	if err != nil {
+		return err
+	}
+	if existing.number != 0 && existing.state != pullOpen {
+		return pub.reportEnded(ctx, existing)
+	}
+	base := existing.base
+	if existing.number == 0 {
+		base, err = pub.chooseBase(ctx)
+	} else if pub.Base != "" && pub.Base != base {
+		pub.remark("it goes into %s already; only the forge's own page changes that", base)
+	}
+	if err != nil {
+		return err
+	}
+	if err := pub.push(ctx, remoteHead); err != nil {
+		return err
+	}
+	if existing.number == 0 {
+		err = pub.open(ctx, base)
+	} else {
+		err = pub.update(ctx, existing)
+	}
+	if err == nil {
+		err = pub.answer(ctx)
+	}
+	if err != nil && len(pub.result.Done) > 0 && fault.Is(err, RequestFailed) {
+		return fault.New(PRFailed, "%s, but %v", strings.Join(pub.result.Done, ", and "), err).Try("apnea pr")
+	}
+	return err
+}
+
+// findPull returns the branch's pull request, which is zero if it has none. One
+// that has ended counts only if it is known, or has this very commit: the name may
+// have been used before.
+func findPull(ctx context.Context, l *link, known record, branch, tip string) (pull, error) {
+	if known.Number != 0 {
+		found, err := l.service.pull(ctx, known.Number)
+		if err != nil || found.state != pullClosed {
+			return found, err
 		}
 	}
-	result.Message = pushed + ", and opened " + cmp.Or(result.URL, "a pull request")
-	return result, nil
-}
-
-func (r PRResult) leaving(message string, commands ...string) PRResult {
-	r.Message = message
-	r.Lines = commands
-	r.Commands = commands
-	return r
-}
-
-func (e publisher) propose(req PRRequest) (proposal, error) {
-	r, err := e.LoadRun()
-	if err != nil {
-		return proposal{}, err
-	}
-	if err := e.RefuseAgent(r, "pr"); err != nil {
-		return proposal{}, err
-	}
-	if r.Step != state.Done {
-		return proposal{}, fault.New(state.WrongStep, "the run is at %s; a pull request needs it done", r.Step).With(fault.Details{Step: string(r.Step)})
-	}
-	content, err := e.Store.ReadText(r.Slot(state.KindPR))
-	if err != nil {
-		return proposal{}, fault.New(query.NotWritten, "the PR description cannot be read (%v); write it at %s", err, r.Slot(state.KindPR))
-	}
-	p := proposal{PRRequest: req, branch: project.Branch(r)}
-	p.title, p.body = artifact.PullRequest(content)
-	p.title = cmp.Or(p.title, text.Line(state.Subject(r.Goal), 72), r.Slug)
-	p.bodyFile, err = e.Store.WriteExport(path.Join(r.Dir(), "pr-body.md"), []byte(p.body+"\n"))
-	return p, err
-}
-
-// forgeClient goes by the remote's host, and for an unknown one by what is installed.
-func (e publisher) forgeClient(remote string) (client string, installed bool) {
-	host := remote
-	if u, err := url.Parse(remote); err == nil {
-		host = u.Host
-	}
-	host, _, _ = strings.Cut(strings.ToLower(host), ":")
-	clients := []string{"gh", "glab"}
-	if strings.Contains(host, "github") {
-		clients = clients[:1]
-	} else if strings.Contains(host, "gitlab") {
-		clients = clients[1:]
-	}
-	for _, client := range clients {
-		if _, err := e.Env.Find(e.Root, client); err == nil {
-			return client, true
+	pulls, err := l.service.pullsFrom(ctx, l.source, branch)
+	for _, wanted := range []func(pull) bool{
+		func(p pull) bool { return p.state == pullOpen },
+		func(p pull) bool { return p.number == known.Number || p.head == tip },
+	} {
+		if at := slices.IndexFunc(pulls, wanted); at >= 0 {
+			// A list leaves out the conflicts and the pipeline.
+			return l.service.pull(ctx, pulls[at].number)
 		}
 	}
-	return clients[0], false
+	return pull{}, err
 }
 
-func withoutLogin(remote string) string {
-	u, err := url.Parse(remote)
-	if err != nil || !strings.HasPrefix(u.Scheme, "http") {
-		return remote
-	}
-	u.User = nil
-	return u.String()
+func (pub *publication) note(p pull) {
+	pub.known.Number = p.number
+	pub.known.URL = text.Line(p.url, 300)
+	pub.result.URL = pub.known.URL
+	pub.result.Base = p.base
+	pub.result.State = string(p.state)
 }
 
-func (e publisher) pushLine(remote, branch string) string {
-	if e.Backend == state.JJ {
-		return text.Command("jj", "git", "push", "--remote", remote, "--bookmark", branch)
+func (pub *publication) reportEnded(ctx context.Context, ended pull) error {
+	pub.note(ended)
+	wasPushed, err := pub.project.Repo().Descends(ctx, pub.tip, cmp.Or(pub.known.Pushing, ended.head))
+	if err != nil {
+		return err
 	}
-	return text.Command("git", "push", remote, branch)
+	if !wasPushed {
+		return fault.New(PREnded, "%s is %s, so the later commits of %s were not pushed; reopen it, or take them to a new run with --from",
+			pub.result.URL, ended.state, project.Branch(pub.run))
+	}
+	pub.did("%s is %s", pub.result.URL, ended.state)
+	return pub.known.save()
 }
 
-// argv gives glab the description, which it takes only as an argument.
-func (p proposal) argv(client, description string) []string {
-	const mostArgument = 100 << 10
-	argv, base := []string{"gh", "pr", "create", "--head", p.branch, "--title", p.title, "--body-file", p.bodyFile}, "--base"
-	if client == "glab" {
-		argv, base = []string{"glab", "mr", "create", "--yes", "--source-branch", p.branch, "--title", p.title}, "--target-branch"
+// chooseBase returns the branch that the run built on. If the remote has no such
+// branch, the default one will do only if that takes in no other work.
+func (pub *publication) chooseBase(ctx context.Context) (string, error) {
+	repo, from, remote := pub.project.Repo(), pub.run.Lineage.From, pub.link.base.Name
+	usual := pub.link.target.defaultBranch
+	base := cmp.Or(pub.Base, pub.nameOnRemote(from.Branch), usual)
+	head, err := repo.Fetch(ctx, remote, base)
+	if err == nil && head == "" && pub.Base == "" {
+		head, err = repo.Fetch(ctx, remote, usual)
+		base = usual
 	}
-	if p.Base != "" {
-		argv = append(argv, base, p.Base)
+	if err != nil {
+		return "", err
 	}
-	if p.repo != "" {
-		argv = append(argv, "--repo", p.repo)
+	if head == "" {
+		return "", fault.New(PRFailed, "%s has no branch %s to merge into; push it, or name another with --base", remote, base)
 	}
-	if p.Draft {
-		argv = append(argv, "--draft")
+	hasStart, err := repo.Descends(ctx, from.Commit, head)
+	switch {
+	case err != nil, hasStart:
+	case pub.Base == "" && from.Branch != "" && base != pub.nameOnRemote(from.Branch):
+		err = fault.New(PRFailed, "the run builds on %s, which %s does not have; publish that first, or let this pull request carry its commits too", from.Branch, remote).
+			Try(text.Command("apnea", "pr", "--base", usual))
+	default:
+		pub.remark("the run began on commits that %s/%s does not have, so the pull request carries those too", remote, base)
 	}
-	if client == "glab" {
-		argv = append(argv, "--description", strings.ToValidUTF8(description[:min(len(description), mostArgument)], ""))
-	}
-	return argv
+	return base, err
 }
 
-// line is argv for a person to paste, with the description left in its file.
-func (p proposal) line(client string) string {
-	argv := p.argv(client, "")
-	if client == "glab" {
-		return text.Command(argv[:len(argv)-1]...) + ` "$(` + text.Command("cat", p.bodyFile) + `)"`
+// nameOnRemote allows for an earlier run's branch that was pushed with a suffix.
+func (pub *publication) nameOnRemote(branch string) string {
+	for _, listed := range pub.project.Runs() {
+		if listed.Run == nil || listed.Branch != branch {
+			continue
+		}
+		other := listed.OpenStore()
+		known, _ := readRecord(other, listed.Run) // Without a record, it has its own name.
+		other.Close()
+		return cmp.Or(known.Branch, branch)
 	}
-	return text.Command(argv...)
+	return branch
+}
+
+func (pub *publication) description() description {
+	d := description{body: pub.link.outgoing(pub.body)}
+	if url := pub.run.Lineage.Closes; url != "" {
+		d.footer = "Closes " + url
+		if at, number, err := parseIssue(url); err == nil && at.is(place{host: pub.link.at.host, path: pub.link.target.path}) {
+			d.footer = fmt.Sprintf("Closes #%d", number)
+		}
+	}
+	return d
+}
+
+func (pub *publication) open(ctx context.Context, base string) error {
+	l := pub.link
+	pub.known.Description = pub.description().within(l.service.descriptionLimit())
+	if err := pub.known.save(); err != nil {
+		return err
+	}
+	opened, err := l.service.openPull(ctx, newPull{
+		source: l.source, target: l.target, branch: pub.result.Branch, base: base, title: pub.result.Title, description: pub.known.Description, draft: pub.Draft,
+	})
+	if err != nil {
+		return err
+	}
+	pub.note(opened)
+	pub.did("opened %s", pub.result.URL)
+	if l.source.parent != "" && l.target.path == l.source.path {
+		pub.remark("%s is a fork of %s; pull requests go there once a remote names it", l.source.path, l.source.parent)
+	}
+	return pub.known.save()
+}
+
+func (pub *publication) update(ctx context.Context, existing pull) error {
+	pub.note(existing)
+	s, wanted := pub.link.service, pub.description()
+	if wanted.within(s.descriptionLimit()) != pub.known.Description {
+		// The push has taken time, in which a person may have edited it.
+		current, err := s.pull(ctx, existing.number)
+		if err != nil {
+			return err
+		}
+		whole, ours := wanted.update(current.description, pub.known.Description, s.descriptionLimit())
+		if whole != strings.ReplaceAll(current.description, "\r\n", "\n") {
+			if err := s.setDescription(ctx, existing.number, s.inert(whole)); err != nil {
+				return err
+			}
+			pub.did("updated the description")
+		}
+		pub.known.Description = ours
+	}
+	return pub.known.save()
 }

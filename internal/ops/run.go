@@ -24,6 +24,7 @@ func Run() Op[RunRequest, RunResult] {
 			"It exits with status 4 when it needs you, and shows the commands that go on.",
 		Example: `apnea run "add rate limiting to the API"
 apnea run --coder codex --reviewer claude:opus --max-cost 20 --goal-file goal.md
+apnea run --issue 12 --from develop
 apnea run --worktree --pause-at plan "split the parser"
 apnea run`,
 	})
@@ -52,13 +53,16 @@ type RunResult struct {
 }
 
 func (s *Session) run(ctx context.Context, req RunRequest) (RunResult, error) {
-	checked, err := s.readRun(req)
+	checked, err := s.readRun(ctx, req)
 	if err != nil {
 		return RunResult{}, err
 	}
 	e, err := s.newEngine(state.Unattended())
 	if err != nil {
 		return RunResult{}, err
+	}
+	for _, remark := range s.remarks {
+		e.Notice("%s", remark)
 	}
 	s.driving = &state.Driving{Unattended: true, Pauses: checked.Pauses}
 	r, err := driver.Drive(ctx, e, checked)
@@ -68,7 +72,7 @@ func (s *Session) run(ctx context.Context, req RunRequest) (RunResult, error) {
 	return s.describeFinished(r), nil
 }
 
-func (s *Session) readRun(req RunRequest) (checked driver.Request, err error) {
+func (s *Session) readRun(ctx context.Context, req RunRequest) (checked driver.Request, err error) {
 	for name := range strings.FieldsFuncSeq(strings.Join(req.PauseAt, ","), func(r rune) bool { return r == ',' || r == ' ' }) {
 		pause := state.Pause(name)
 		if pause != state.PausePlan && pause != state.PauseCommit {
@@ -80,7 +84,7 @@ func (s *Session) readRun(req RunRequest) (checked driver.Request, err error) {
 	if err != nil || reflect.DeepEqual(req.StartRequest, StartRequest{Choices: req.Choices}) {
 		return checked, err
 	}
-	start, err := s.readStart(req.StartRequest)
+	start, err := s.readStart(ctx, req.StartRequest)
 	checked.Start = &start
 	return checked, err
 }
@@ -98,6 +102,11 @@ func (s *Session) describeFinished(r *state.Run) RunResult {
 		result.Lines = append(result.Lines, fmt.Sprintf("  %.12s %s", commit.ID, commit.Subject))
 	}
 	result.Lines = append(result.Lines, openPointLines(result.OpenPoints)...)
+	for _, phase := range r.Phases {
+		if phase.Dropped {
+			result.Lines = append(result.Lines, fmt.Sprintf("dropped from the branch by hand: phase %d, %s", phase.Phase, phase.Subject))
+		}
+	}
 	result.Lines = append(result.Lines, tookLine(r))
 	result.Lines = append(result.Lines, leftOutLines(result.LeftOut)...)
 	if s.project.IsElsewhere() {

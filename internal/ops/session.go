@@ -31,6 +31,8 @@ type Session struct {
 	firstSeen *state.Run
 	// driving is what the command asked for, if it is `apnea run`.
 	driving *state.Driving
+	// remarks are what the user should know about the goal that was read.
+	remarks []string
 }
 
 // NewSession touches nothing yet.

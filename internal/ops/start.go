@@ -32,6 +32,7 @@ type StartRequest struct {
 	GoalFile   string `json:"-" flag:"goal-file" help:"read the goal from this file"`
 	Plan       string `json:"-" flag:"plan" help:"begin at the review of the plan in this file; its title is the goal, if you give none"`
 	Worktree   bool   `json:"-" flag:"worktree" help:"work in a new git worktree or jj workspace, and leave this checkout alone"`
+	Lineage
 	Choices
 }
 
@@ -52,7 +53,7 @@ type NextArgs struct {
 }
 
 func (s *Session) start(ctx context.Context, req StartRequest) (StartResult, error) {
-	checked, err := s.readStart(req)
+	checked, err := s.readStart(ctx, req)
 	if err != nil {
 		return StartResult{}, err
 	}
@@ -83,13 +84,13 @@ func (s *Session) start(ctx context.Context, req StartRequest) (StartResult, err
 		result.Worktree = e.Project.Root
 		result.Lines = append(result.Lines, "worktree: "+result.Worktree)
 	}
-	result.Lines = append(result.Lines, started.Roster...)
+	result.Lines = slices.Concat(result.Lines, []string{narrate.Source(r.Lineage.From)}, s.remarks, started.Roster)
 	result.Lines = append(result.Lines, narrate.PhaseList(r)...)
 	return result, err
 }
 
 // readStart checks a request, and reads the files that it names.
-func (s *Session) readStart(req StartRequest) (checked engine.StartRequest, err error) {
+func (s *Session) readStart(ctx context.Context, req StartRequest) (checked engine.StartRequest, err error) {
 	checked = engine.StartRequest{Slug: req.Slug, AllowDirty: req.AllowDirty, AdoptDirty: req.AdoptDirty, Worktree: req.Worktree}
 	if req.Plan != "" {
 		checked.Plan, err = s.readUsersDocument(state.KindPlan, req.Plan)
@@ -103,7 +104,12 @@ func (s *Session) readStart(req StartRequest) (checked engine.StartRequest, err 
 			return checked, fault.New(fault.Usage, "%s has no title to take as the goal; begin it with a `# heading`, or give the goal", req.Plan)
 		}
 	}
-	checked.Goal, err = s.readGoal(req.Goal, req.GoalFile)
+	if req.Issue == "" || req.Goal != "" || req.GoalFile != "" {
+		checked.Goal, err = s.readGoal(req.Goal, req.GoalFile)
+	}
+	if err == nil {
+		err = s.readLineage(ctx, req.Lineage, &checked)
+	}
 	if err != nil {
 		return checked, err
 	}

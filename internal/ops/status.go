@@ -31,6 +31,7 @@ type StatusResult struct {
 	reply.Summary `json:"-"`
 	HasState      bool `json:"has_state"`
 	*RunStatus
+	Elsewhere
 }
 
 // RunStatus is a run that exists.
@@ -46,6 +47,14 @@ type RunStatus struct {
 }
 
 func (s *Session) status(ctx context.Context, _ NoArguments) (StatusResult, error) {
+	result, err := s.ownStatus(ctx)
+	if err == nil {
+		s.addElsewhere(&result, s.firstSeen == nil || s.firstSeen.Step == state.Done)
+	}
+	return result, err
+}
+
+func (s *Session) ownStatus(ctx context.Context) (StatusResult, error) {
 	r, err := s.FirstSeen()
 	if fault.Is(err, state.NoRun) || fault.Is(err, vcs.NoRepository) {
 		return StatusResult{Summary: reply.Summary{Message: "there is no run here", Guide: s.Guide()}}, nil

@@ -28,7 +28,8 @@ func (s *Session) Refuse(err error) (*fault.Error, reply.Guide) {
 		refusal.Ways = append(waysToDecideFiles(refusal), refusal.Ways...)
 	}
 	startsDriver := func(way string) bool { return way == "apnea run" || strings.HasPrefix(way, "apnea run -") }
-	if refusal.NeedsPerson && !slices.ContainsFunc(refusal.Ways, startsDriver) {
+	hasWorkLeft := refusal.Code != QueueStopped && (r == nil || r.Step != state.Done)
+	if refusal.NeedsPerson && hasWorkLeft && !slices.ContainsFunc(refusal.Ways, startsDriver) {
 		refusal.Ways = append(refusal.Ways, "apnea run")
 	}
 	if r != nil && s.project.CalledByAgent(r) {

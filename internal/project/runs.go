@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"apnea/internal/fault"
@@ -39,6 +40,9 @@ type ListedRun struct {
 	Branch   string     `json:"branch,omitempty"`
 	Updated  time.Time  `json:"updated"`
 	Worktree string     `json:"worktree,omitempty"`
+
+	// Run is nil if it cannot be read.
+	Run *state.Run `json:"-"`
 
 	checkout  checkout
 	stateFile string
@@ -160,8 +164,8 @@ func (c checkout) describe(s *store.Store, stateFile string) (ListedRun, bool) {
 		return ListedRun{}, false
 	}
 	listed := ListedRun{Slug: filepath.Base(c.root), Status: Unreadable}
-	if r, err := s.Peek(stateFile); err == nil {
-		listed = ListedRun{Slug: r.Slug, RunID: r.ID, Step: r.Step, Phase: r.Phase.Number, Status: Undriven, Goal: text.Line(r.Goal, 200), Branch: Branch(r)}
+	if r := readForListing(s, stateFile); r != nil {
+		listed = ListedRun{Slug: r.Slug, RunID: r.ID, Step: r.Step, Phase: r.Phase.Number, Status: Undriven, Goal: text.Line(r.Goal, 200), Branch: Branch(r), Run: r}
 	}
 	listed.Updated = info.ModTime().Truncate(time.Millisecond)
 	listed.checkout = c
@@ -180,8 +184,17 @@ func (c checkout) describe(s *store.Store, stateFile string) (ListedRun, bool) {
 	return listed, true
 }
 
-// turnToRun turns to the latest run with this slug or id. Past runs are read only
-// if no present one has it.
+// readForListing makes do without a run's facts if they cannot be read.
+func readForListing(s *store.Store, stateFile string) *state.Run {
+	if saved, _ := s.Load(stateFile); saved != nil {
+		return saved.Run
+	}
+	r, _ := s.Peek(stateFile)
+	return r
+}
+
+// turnToRun turns to the latest run with this slug or id, or the only one whose name
+// begins so. Past runs are read only if no present one has the whole name.
 func (p *Project) turnToRun(name string) error {
 	all := p.checkouts()
 	present := slices.DeleteFunc(slices.Clone(all), func(c checkout) bool { return c.root == "" })
@@ -190,18 +203,17 @@ func (p *Project) turnToRun(name string) error {
 	if !slices.ContainsFunc(runs, isNamed) {
 		runs = listRuns(all, true)
 	}
-	i := slices.IndexFunc(runs, isNamed)
-	if i < 0 {
-		return fault.New(UnknownRun, "this repository has no run called %q", name).Try("apnea runs")
-	}
-	p.StateFile = runs[i].stateFile
-	if root := runs[i].checkout.root; root != "" {
-		p.MoveTo(root)
+	if i := slices.IndexFunc(runs, isNamed); i >= 0 {
+		p.TurnTo(runs[i])
 		return nil
 	}
-	p.Close()
-	p.Store = runs[i].checkout.open()
-	p.removed = true
-	p.lastRoot = runs[i].checkout.lastRoot
+	found, err := findByPrefix(runs, name)
+	if err != nil {
+		return err
+	}
+	if strings.HasPrefix(found.Slug, name) {
+		p.Run = found.Slug
+	}
+	p.TurnTo(found)
 	return nil
 }

@@ -55,10 +55,11 @@ func committedTrees(r *state.Run, phase int) (from, to string, known bool) {
 	if i < 0 {
 		return to, to, phase == 0 && to != ""
 	}
-	if phase > 0 && i+1 < len(r.Phases) {
-		to = r.Phases[i+1].Base
+	from = r.FirstTree()
+	if phase > 0 {
+		from = r.Phases[i].Base
+		to = r.TreeAfter(i)
 	}
-	from = r.Phases[i].Base
 	return from, to, from != "" && to != ""
 }
 

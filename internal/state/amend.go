@@ -91,6 +91,9 @@ func (r *Run) returnToDocument(k Kind) error {
 	if err := r.CanSteer(); err != nil {
 		return err
 	}
+	if err := r.refuseDuringMerge(); err != nil && k == KindPlan {
+		return err
+	}
 	if k == KindPackage && (r.Step.InPlan() || r.Step == Finishing) {
 		return r.refuseStep("no phase is under way at the step " + string(r.Step) + "; amend the plan instead")
 	}

@@ -110,9 +110,11 @@ func (r *Run) Rebase(base Tree, successors []Commit) Event {
 	for i, commit := range slices.Backward(successors) {
 		if commit.ID == "" {
 			commit.Base = nextBase
+			commit.Dropped = commit.Dropped || r.Phases[i].ID != ""
 		}
 		if commit != r.Phases[i].Commit {
 			r.Phases[i].BaseCommit = ""
+			r.Phases[i].Tree = ""
 		}
 		r.Phases[i].Commit = commit
 		nextBase = commit.Base

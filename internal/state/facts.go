@@ -9,6 +9,7 @@ type facts struct {
 	Starting bool    `json:"starting,omitempty"`
 	Folder   string  `json:"folder,omitempty"`
 	Options  Options `json:"options,omitzero"`
+	Lineage  Lineage `json:"lineage,omitzero"`
 	Driving
 	Spent     Usage          `json:"spent,omitzero"`
 	Granted   map[string]int `json:"granted,omitempty"`
@@ -41,7 +42,7 @@ func (r *Run) EncodeFacts() ([]byte, error) {
 		Plan: r.Plan.Document, PlanReview: r.Plan.Review, PlanUnwritten: r.Plan.Unwritten, JustApproved: r.Plan.JustApproved,
 		Phases: r.Phases, Base: r.Phase.Base, Skipped: r.Phase.Skipped, Phase: phaseFacts{r.Phase.Package, r.Phase.Progress},
 		Folder: r.Folder, PlanPhases: r.Plan.Phases,
-		Held: r.Held, Cause: r.Cause, Attempt: r.Attempt(),
+		Lineage: r.Lineage, Held: r.Held, Cause: r.Cause, Attempt: r.Attempt(),
 	})
 }
 
@@ -67,6 +68,7 @@ func (r *Run) DecodeFacts(data []byte) error {
 	r.Phase.Base = f.Base
 	r.Phase.Skipped = f.Skipped
 	r.Phase.Progress = f.Phase.Progress
+	r.Lineage = f.Lineage
 	r.Held = f.Held
 	r.Cause = f.Cause
 	// Another program may have moved state.json on to a package that is not pinned.

@@ -135,7 +135,7 @@ func TestAFinishedPhaseIsRemembered(t *testing.T) {
 	r.Accept(Result{Verdict: Approved, Nits: "Rename it."})
 	r.Land("commit", "feat: cache", false, Tree{ID: "later", Head: "commit"})
 	assert.Equal(t, []PastPhase{{
-		Commit: Commit{Phase: 1, ID: "commit", Subject: "feat: cache", Base: "tree"}, Title: "Add a cache", BaseCommit: "parent",
+		Commit: Commit{Phase: 1, ID: "commit", Subject: "feat: cache", Base: "tree"}, Title: "Add a cache", Tree: "later", BaseCommit: "parent",
 		Findings: []Finding{{Round: 1, Text: "Rename it.", Artifact: "review.md"}},
 	}}, r.Phases)
 	assert.Equal(t, Phase{Number: 2, Base: Tree{ID: "later", Head: "commit"}}, r.Phase)

@@ -62,25 +62,37 @@ func (u Usage) Plus(v Usage) Usage {
 // overBudget refuses a dispatch once a limit is used up, and suggests limits
 // under which the run would go on.
 func (r *Run) overBudget(p Policy) (raised Options, refusal *fault.Error) {
-	limit := r.Options.Over(p.Defaults)
-	var used string
-	if limit.MaxMillis > 0 && r.Spent.Millis >= limit.MaxMillis {
-		took := time.Duration(r.Spent.Millis) * time.Millisecond
-		used = fmt.Sprintf("%s of %s", took, time.Duration(limit.MaxMillis)*time.Millisecond)
-		raised.MaxMillis = (2*took + time.Minute).Truncate(time.Minute).Milliseconds()
-	}
-	if limit.MaxTokens > 0 && r.Spent.Tokens >= limit.MaxTokens {
-		used = fmt.Sprintf("%d of %d tokens", r.Spent.Tokens, limit.MaxTokens)
-		raised.MaxTokens = 2 * r.Spent.Tokens
-	}
-	if limit.MaxCost > 0 && r.Spent.Cost >= limit.MaxCost {
-		used = fmt.Sprintf("an estimated $%.2f of $%.2f", r.Spent.Cost, limit.MaxCost)
-		raised.MaxCost = 2*r.Spent.Cost + 0.01
-	}
+	used, raised := r.Options.Over(p.Defaults).UsedUp(r.Spent)
 	if used == "" {
 		return raised, nil
 	}
 	return raised, fault.New(Budget, "the run has used %s; raise the limit to go on", used)
+}
+
+// UsedUp says which limit a usage has reached, or "", and suggests higher ones.
+func (o Options) UsedUp(spent Usage) (used string, raised Options) {
+	if o.MaxMillis > 0 && spent.Millis >= o.MaxMillis {
+		took := time.Duration(spent.Millis) * time.Millisecond
+		used = fmt.Sprintf("%s of %s", took, time.Duration(o.MaxMillis)*time.Millisecond)
+		raised.MaxMillis = (2*took + time.Minute).Truncate(time.Minute).Milliseconds()
+	}
+	if o.MaxTokens > 0 && spent.Tokens >= o.MaxTokens {
+		used = fmt.Sprintf("%d of %d tokens", spent.Tokens, o.MaxTokens)
+		raised.MaxTokens = 2 * spent.Tokens
+	}
+	if o.MaxCost > 0 && spent.Cost >= o.MaxCost {
+		used = fmt.Sprintf("an estimated $%.2f of $%.2f", spent.Cost, o.MaxCost)
+		raised.MaxCost = 2*spent.Cost + 0.01
+	}
+	return used, raised
+}
+
+// WithoutLimits returns the other options.
+func (o Options) WithoutLimits() Options {
+	o.MaxCost = 0
+	o.MaxTokens = 0
+	o.MaxMillis = 0
+	return o
 }
 
 // CanWait refuses to wait out a rate limit that would outlast the run's time.

@@ -62,6 +62,10 @@ type Progress struct {
 type PastPhase struct {
 	Commit
 	Title string `json:"title,omitempty"`
+	// Package is the one that it was built to, and Tree what it ended with.
+	Package Document `json:"package,omitzero"`
+	Tree    string   `json:"tree,omitempty"`
+	IsMerge bool     `json:"merge,omitempty"`
 	// BaseCommit is the commit that the phase built on.
 	BaseCommit string    `json:"base_commit,omitempty"`
 	Findings   []Finding `json:"findings,omitempty"`
@@ -75,6 +79,8 @@ type Commit struct {
 	Subject string `json:"subject"`
 	// Kept says that it needed no commit because its work was committed already.
 	Kept bool `json:"kept,omitempty"`
+	// Dropped says that it had a commit, which a person has taken off the branch.
+	Dropped bool `json:"dropped,omitempty"`
 	// Transaction is the id in the commit's trailer.
 	Transaction string `json:"transaction,omitempty"`
 	// Base is the tree on which the phase began.
@@ -100,6 +106,7 @@ func (r *Run) CommitsMade() []Commit {
 func (r *Run) finishPhase(commit Commit, newBase Tree) {
 	r.Phases = append(r.Phases, PastPhase{
 		Commit: commit, Title: cmp.Or(r.Planned(commit.Phase).Title, r.Phase.Package.Title, commit.Subject),
+		Package: Document{Path: r.Phase.Package.Path, Hash: r.Phase.Package.Hash}, Tree: newBase.ID,
 		BaseCommit: r.Phase.Base.Head, Findings: r.Phase.Findings,
 	})
 	r.Phase = Phase{Number: r.Phase.Number, Base: newBase}

@@ -20,6 +20,8 @@ type Run struct {
 	Starting bool
 	Step     Step
 
+	Lineage Lineage
+
 	Plan Plan
 	// Phases are the finished phases, in order, and Phase is the one in hand.
 	Phases []PastPhase
@@ -131,6 +133,7 @@ type Seed struct {
 	AllowDirty     bool
 	Options        Options
 	Driving        Driving
+	Lineage        Lineage
 	// Dirty holds the stamp of each file that is to stay out of the commits.
 	Dirty map[string]string
 	// Plan is the user's own plan, if there is one.
@@ -148,6 +151,7 @@ func Start(seed Seed) (*Run, Event) {
 		AllowDirty: seed.AllowDirty, Options: seed.Options, Driving: seed.Driving,
 		Rounds: map[string]int{}, RolePanes: map[Role]RolePane{}, OpenedPanes: []Pane{},
 	}
+	r.Lineage = seed.Lineage
 	for file, stamp := range seed.Dirty {
 		r.hold(file, Dirty, stamp)
 	}
@@ -164,6 +168,7 @@ func Start(seed Seed) (*Run, Event) {
 func (r *Run) Begin(base Tree) Event {
 	r.Starting = false
 	r.Phase.Base = base
+	r.Lineage.From.Commit = base.Head
 	e := r.newEvent(EventStarted)
 	e.Text = r.Goal
 	return e

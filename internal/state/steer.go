@@ -13,7 +13,7 @@ import (
 func (r *Run) CanSteer() error {
 	switch {
 	case r.Step == Done:
-		return r.refuseStep("the run is done; start a new one")
+		return r.refuseStep("the run is done; revise it, or start a new one")
 	case r.Commit != nil:
 		return fault.Gate(GateCommit, "a commit is under way; let it finish first")
 	}
@@ -114,6 +114,9 @@ func (r *Run) Judge(res Result, tree Tree) (Event, error) {
 // phase's uncommitted work, which must be none.
 func (r *Run) Finish(changed []string) (Event, error) {
 	if err := r.CanSteer(); err != nil {
+		return Event{}, err
+	}
+	if err := r.refuseDuringMerge(); err != nil {
 		return Event{}, err
 	}
 	if r.Step == Finishing {

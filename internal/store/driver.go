@@ -11,7 +11,7 @@ import (
 const stopFile = "stop"
 
 // LockDriver makes this process the checkout's one driver.
-func (s *Store) LockDriver(ctx context.Context) (*disk.Lock, error) {
+func (s *Store) LockDriver(ctx context.Context, command string) (*disk.Lock, error) {
 	// A look by another process holds the lock for an instant.
 	const patience = 100 * time.Millisecond
 	if dir, name := s.heldDriverLock(); dir != nil && dir != s.home {
@@ -20,7 +20,7 @@ func (s *Store) LockDriver(ctx context.Context) (*disk.Lock, error) {
 	if err := s.createHome(); err != nil {
 		return nil, err
 	}
-	lock, err := takeLock(ctx, s.home, homeName(driverLock), "run", patience)
+	lock, err := takeLock(ctx, s.home, homeName(driverLock), command, patience)
 	if err != nil {
 		return nil, err
 	}
@@ -58,12 +58,28 @@ func (s *Store) Driver() int {
 	return pid
 }
 
-// AskToStop leaves the driver that is running a request to stop.
-func (s *Store) AskToStop() error {
-	if dir, _ := s.heldDriverLock(); dir != nil {
-		return dir.Put(stopFile, nil)
+// SharedDriver is the command of a driver that has others in its process.
+const SharedDriver = "queue run"
+
+const stopNow = "now"
+
+// AskToStop leaves the driver that is running a request to stop. It reports whether
+// the driver needs a signal as well, to stop now.
+func (s *Store) AskToStop(now bool) (needsSignal bool, err error) {
+	dir, name := s.heldDriverLock()
+	if dir == nil {
+		return false, nil
 	}
-	return nil
+	if _, command := lockHolder(dir, name); now && command == SharedDriver {
+		return false, dir.Put(stopFile, []byte(stopNow))
+	}
+	return now, dir.Put(stopFile, nil)
+}
+
+// StopNowAsked is for a driver that gets no signal.
+func (s *Store) StopNowAsked() bool {
+	request, _ := s.Read(stopFile) // Mostly there is none.
+	return string(request) == stopNow
 }
 
 // StopAsked reports whether there is such a request.

@@ -4,10 +4,8 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"apnea/internal/fault"
 	"apnea/internal/state"
 )
 
@@ -42,23 +40,6 @@ func (o *objects) requireGit(ctx context.Context) error {
 		return err
 	}
 	return requireVersion("git", out, 2, 36)
-}
-
-func (g *gitRepo) Branches(ctx context.Context) ([]string, error) {
-	out, err := g.git(ctx, call{}, "for-each-ref", "--format=%(refname:lstrip=2)", heads+"apnea")
-	if err != nil {
-		return nil, err
-	}
-	return underApnea(out, "git branch -m apnea apnea-old")
-}
-
-// underApnea reads a list of branches. A branch named apnea rules out all others.
-func underApnea(list, rename string) ([]string, error) {
-	names := strings.FieldsFunc(list, func(r rune) bool { return r == '\n' })
-	if slices.Contains(names, "apnea") {
-		return nil, fault.New(BadBranch, "a branch named apnea leaves no room for the run's branch, apnea/NAME; rename it with `%s`", rename).Try(rename)
-	}
-	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, "apnea/") }), nil
 }
 
 func (g *gitRepo) Enter(ctx context.Context, branch string) error {
@@ -156,8 +137,8 @@ func (g *gitRepo) Remote(ctx context.Context) (Remote, error) {
 	return g.remote(ctx, settings[branch+".pushremote"], settings["remote.pushdefault"], settings[branch+".remote"])
 }
 
-func (g *gitRepo) Push(ctx context.Context, remote, branch string) error {
-	return g.push(ctx, remote, branch, "--set-upstream")
+func (g *gitRepo) Push(ctx context.Context, remote, branch, name string) error {
+	return g.push(ctx, remote, branch, name, "--set-upstream")
 }
 
 func (g *gitRepo) Dirty(ctx context.Context) (bool, error) {

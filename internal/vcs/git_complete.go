@@ -88,7 +88,7 @@ type newCommit struct {
 	env           []string
 }
 
-func (g *gitRepo) writeCommit(ctx context.Context, c newCommit) (string, error) {
+func (o *objects) writeCommit(ctx context.Context, c newCommit) (string, error) {
 	args := []string{"commit-tree", c.tree}
 	for _, parent := range c.parents {
 		args = append(args, "-p", parent)
@@ -96,7 +96,7 @@ func (g *gitRepo) writeCommit(ctx context.Context, c newCommit) (string, error) 
 	if c.sign {
 		args = append(args, "-S")
 	}
-	return g.line(ctx, call{stdin: strings.NewReader(c.message), env: c.env, signs: c.sign}, args...)
+	return o.line(ctx, call{stdin: strings.NewReader(c.message), env: c.env, signs: c.sign}, args...)
 }
 
 // committed lists what the recorded commit changes.

@@ -57,15 +57,6 @@ func (j *jjRepo) Ready(ctx context.Context) error {
 	return together(version, func() error { return j.requireGit(ctx) }, func() error { return j.withScratch(ctx, identity) })
 }
 
-func (j *jjRepo) Branches(ctx context.Context) ([]string, error) {
-	out, err := j.jj(ctx, nil, "bookmark", "list", asItIs, "-T", `if(!self.remote(), self.name() ++ "\n")`)
-	if err != nil {
-		return nil, err
-	}
-	// jj quotes a name that is not a plain symbol.
-	return underApnea(strings.ReplaceAll(out, `"`, ""), "jj bookmark rename apnea apnea-old")
-}
-
 // Enter sets the bookmark on the parent of @. Where @ has several, or only the
 // root, the first commit sets it.
 func (j *jjRepo) Enter(ctx context.Context, branch string) error {
@@ -119,17 +110,17 @@ func (j *jjRepo) Remote(ctx context.Context) (Remote, error) {
 }
 
 // Push goes through git, since `jj git push` would also move a branch sideways.
-func (j *jjRepo) Push(ctx context.Context, remote, branch string) error {
+func (j *jjRepo) Push(ctx context.Context, remote, branch, name string) error {
 	run := func(args ...string) error {
 		return j.withScratch(ctx, func(s *scratch) error { _, err := j.jj(ctx, s, args...); return err })
 	}
 	if err := run("git", "export"); err != nil {
 		return err
 	}
-	if err := j.push(ctx, remote, branch); err != nil {
+	if err := j.push(ctx, remote, branch, name); err != nil {
 		return err
 	}
-	if err := run("git", "import"); err != nil {
+	if err := run("git", "import"); err != nil || name != branch {
 		return err
 	}
 	return run("bookmark", "track", "--remote=exact:"+quote(remote), "--", "exact:"+quote(branch))

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"apnea/internal/fault"
-	"apnea/internal/proc"
 )
 
 // remote returns the first of the preferred remotes that exists, or else origin,
@@ -31,9 +30,7 @@ func (o *objects) remote(ctx context.Context, preferred ...string) (Remote, erro
 	return Remote{}, fault.New(NoRemote, "there is no remote to push to (found: %s); add one named origin", cmp.Or(strings.Join(names, ", "), "none"))
 }
 
-// push runs in apnea's own process group, where git can ask for a password.
-func (o *objects) push(ctx context.Context, remote, branch string, flags ...string) error {
-	args := slices.Concat([]string{"push", "--quiet"}, flags, []string{"--", remote, heads + branch + ":" + heads + branch})
-	_, err := proc.Output(ctx, proc.Cmd{Argv: append([]string{"git"}, args...), Dir: o.root, Env: o.env.With(o.where...), Group: proc.Shared})
-	return explain("git", args, err)
+func (o *objects) push(ctx context.Context, remote, branch, name string, flags ...string) error {
+	_, err := o.online(ctx, slices.Concat([]string{"push", "--quiet"}, flags, []string{"--", remote, heads + branch + ":" + heads + name})...)
+	return err
 }

@@ -94,13 +94,12 @@ var ErrUnknownTree = errors.New("the tree is not in the repository")
 
 // Repo is a user's repository. What a user must mend is a *fault.Error.
 type Repo interface {
+	Lineage
 	Backend() state.Backend
 	Files
 
 	// Ready refuses an old program, a missing identity or a stale workspace.
 	Ready(ctx context.Context) error
-	// Branches lists the short names of branches or bookmarks under apnea/.
-	Branches(ctx context.Context) ([]string, error)
 	// Enter puts the working copy on the branch, making it at the present
 	// commit if it is missing. It can be repeated.
 	Enter(ctx context.Context, branch string) error
@@ -176,8 +175,8 @@ type Repo interface {
 
 	// Remote names the remote that a branch is pushed to.
 	Remote(ctx context.Context) (Remote, error)
-	// Push pushes the branch, never by force.
-	Push(ctx context.Context, remote, branch string) error
+	// Push pushes the branch to the remote's branch of the given name, never by force.
+	Push(ctx context.Context, remote, branch, name string) error
 }
 
 // Files is what it takes to look after single files of the working copy.
@@ -213,4 +212,10 @@ type Files interface {
 }
 
 // Remote is a place to push to.
-type Remote struct{ Name, URL string }
+type Remote struct {
+	Name, URL string
+	// Written and FetchURL are as configured, before git's insteadOf rules. Chosen
+	// says that gh or glab was told to use this remote. Only Remotes sets them.
+	Written, FetchURL string
+	Chosen            bool
+}

@@ -120,9 +120,9 @@ func TestCommitsTheSnapshotOnce(t *testing.T) {
 	each(t, func(f *fixture) {
 		require.NoError(f, f.Ready(f.Context()))
 		require.NoError(f, f.Enter(f.Context(), branch))
-		branches, err := f.Branches(f.Context())
+		branches, _, err := f.BranchNames(f.Context())
 		require.NoError(f, err)
-		require.Equal(f, []string{branch}, branches)
+		require.Equal(f, []string{branch, "main"}, branches)
 		clean := f.snapshot()
 		require.Equal(f, clean.HeadTree, clean.Tree)
 
@@ -237,9 +237,9 @@ func TestPushNeverForces(t *testing.T) {
 		require.NoError(f, err)
 		require.Equal(f, vcs.Remote{Name: "up", URL: url}, remote)
 		landed := f.complete(f.prepare())
-		require.NoError(f, f.Push(f.Context(), "up", branch))
+		require.NoError(f, f.Push(f.Context(), "up", branch, branch))
 		f.either("git commit -q --amend -m other", "jj describe @- -m other")
-		require.Error(f, f.Push(f.Context(), "up", branch))
+		require.Error(f, f.Push(f.Context(), "up", branch, branch))
 		require.Equal(f, landed.Commit, f.sh("git -C "+url+" rev-parse "+branch))
 	})
 }

@@ -68,6 +68,10 @@ func (s Story) phase(n int, planned string) stage {
 		commit := r.Phases[i]
 		p.Commit, p.Subject = cmp.Or(text.Plain(fmt.Sprintf("%.12s", commit.ID)), "no commit"), text.Line(commit.Subject, 200)
 		p.Title = cmp.Or(p.Title, p.Subject)
+		if commit.Dropped {
+			p.Commit = "dropped"
+			p.Tone = bad
+		}
 	}
 	p.Title = text.Line(text.Join(": ", fmt.Sprintf("Phase %d", n), p.Title), 200)
 	return p

@@ -34,6 +34,33 @@ const (
 // only redraws needs no terminal framework, and one would slow the start of
 // every command, the prompt's included.
 func Watch(ctx context.Context, in, out *os.File, p Paint, look Look) error {
+	return p.watch(ctx, in, out, func(width, height int) ([]string, error) {
+		story, err := look()
+		if err != nil {
+			return nil, err
+		}
+		return p.Frame(story, width, height, true), nil
+	})
+}
+
+// WatchLines is Watch for plain lines, such as the queue's table.
+func WatchLines(ctx context.Context, in, out *os.File, p Paint, read func() ([]string, error)) error {
+	return p.watch(ctx, in, out, func(width, height int) ([]string, error) {
+		lines, err := read()
+		if len(lines) > height && height > 0 {
+			lines = append(lines[:height-1], fmt.Sprintf("and %d more lines", len(lines)-height+1))
+		}
+		for i, line := range lines {
+			lines[i] = ansi.Truncate(text.Plain(line), width, "…")
+		}
+		return lines, err
+	})
+}
+
+// drawing returns the rows of a screen of the given size.
+type drawing func(width, height int) ([]string, error)
+
+func (p Paint) watch(ctx context.Context, in, out *os.File, look drawing) error {
 	keys := make(chan string)
 	go readKeys(in, keys)
 	for {
@@ -78,7 +105,7 @@ func stop(ctx context.Context) {
 }
 
 // follow redraws until it is asked to leave, or to suspend.
-func (p Paint) follow(ctx context.Context, out *os.File, keys <-chan string, look Look) (suspend bool) {
+func (p Paint) follow(ctx context.Context, out *os.File, keys <-chan string, look drawing) (suspend bool) {
 	resized := make(chan os.Signal, 1)
 	signal.Notify(resized, syscall.SIGWINCH)
 	defer signal.Stop(resized)
@@ -102,12 +129,12 @@ func (p Paint) follow(ctx context.Context, out *os.File, keys <-chan string, loo
 	}
 }
 
-func (p Paint) screen(look Look, width, height int) string {
+func (p Paint) screen(look drawing, width, height int) string {
 	rows := make([]string, height-1)
-	if story, err := look(); err != nil {
+	if drawn, err := look(width, len(rows)); err != nil {
 		copy(rows, wrap(text.Head(err.Error()), width))
 	} else {
-		copy(rows, p.Frame(story, width, len(rows), true))
+		copy(rows, drawn)
 	}
 	rows = append(rows, p.dim(text.Line("q closes this view; the run goes on", width)))
 	return ansi.SetModeSynchronizedOutput + ansi.CursorHomePosition + ansi.EraseEntireLine +

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Stands in for git and jj, and kills its parent, apnea, $WHEN the call that
+# Stands in for git, jj and gh, and kills its parent, apnea, $WHEN the call that
 # $WHICH names: a number, or a word among the arguments.
 PATH=$REAL_PATH
 program=${0##*/}

@@ -1,0 +1,17 @@
+package engine
+
+import (
+	"apnea/internal/artifact"
+	"apnea/internal/secret"
+	"apnea/internal/text"
+)
+
+// commitMessage adds a body that says why, unless the caller gave the message.
+func (tx *Tx) commitMessage(given string) string {
+	message := tx.Run.CommitMessage(given)
+	if given != "" {
+		return message
+	}
+	pack, _ := tx.pinnedPackage() // The commit has checked it.
+	return text.Join("\n\n", message, secret.Mask(artifact.Why(pack), tx.project.Env))
+}
