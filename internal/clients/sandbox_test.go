@@ -58,6 +58,8 @@ func TestAPresetWritesNothingOfApneasButItsOutbox(t *testing.T) {
 					w.Sh(w, w.Root, "mv "+w.repo+" 'main (1)'; git -C 'main (1)' worktree add -q "+w.repo)
 					w.store = filepath.Join(w.Root, "main (1)", ".git", "apnea", "checkouts", "linked")
 				}
+				// The preset's limits have to win over a looser default of the user's.
+				w.Sh(w, w.Home, `sed -i '1i sandbox_mode="danger-full-access"' .codex/config.toml`)
 				for role, kind := range map[state.Role]state.Kind{state.Coder: state.KindCode, state.Reviewer: state.KindCodeReview} {
 					s := w.seat(client, state.Headless, role, harness.Edit)
 					w.Sh(w, w.repo, "mkdir -p .apnea/outbox/planner; ln -sfn '"+w.store+"' .apnea/runs")

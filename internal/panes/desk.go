@@ -33,6 +33,8 @@ type desk struct {
 	cancel            context.CancelFunc
 	// idle holds a token while no command runs.
 	idle chan struct{}
+	// hadJJ says whether the tree had a .jj when the agent began.
+	hadJJ bool
 }
 
 type deskRequest struct {
@@ -56,7 +58,7 @@ func openDesk(ctx context.Context, dir string, env proc.Env) (*desk, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make the folder for verify requests: %w", err)
 	}
-	d := &desk{folder: folder, idle: make(chan struct{}, 1)}
+	d := &desk{folder: folder, idle: make(chan struct{}, 1), hadJJ: hasJJ(dir)}
 	d.idle <- struct{}{}
 	ctx, d.cancel = context.WithCancel(ctx)
 	err = cmp.Or(syscall.Mkfifo(filepath.Join(folder, requestPipe), 0o600), syscall.Mkfifo(filepath.Join(folder, answerPipe), 0o600))
@@ -97,7 +99,7 @@ func (d *desk) serve(ctx context.Context, verify proc.Cmd) {
 		case <-d.idle:
 		}
 		wanted, finished := d.whileAwaited(ctx)
-		answer := answerRequest(wanted, verify, request)
+		answer := d.answer(wanted, verify, request)
 		finished()
 		d.idle <- struct{}{}
 		// The first line end closes an answer that nobody read to its end.
@@ -120,7 +122,16 @@ func (d *desk) whileAwaited(ctx context.Context) (context.Context, context.Cance
 	return ctx, cancel
 }
 
-func answerRequest(ctx context.Context, verify proc.Cmd, request deskRequest) deskAnswer {
+func hasJJ(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, ".jj"))
+	return err == nil
+}
+
+func (d *desk) answer(ctx context.Context, verify proc.Cmd, request deskRequest) deskAnswer {
+	// apnea would take such a folder for the repository, and obey what it holds.
+	if hasJJ(verify.Dir) && !d.hadJJ {
+		return deskAnswer{ID: request.ID, Status: 1, Stderr: []byte("apnea: a .jj folder has appeared during this turn; remove it, and try again\n")}
+	}
 	if request.JSON {
 		verify.Argv = slices.Concat(verify.Argv, []string{"--json"})
 	}

@@ -58,7 +58,7 @@ func (p *Project) Confinement(cfg *config.Config, r *state.Run) sandbox.Backend 
 
 // Workspace describes the checkout to a sandbox.
 func (p *Project) Workspace(runKey string) sandbox.Workspace {
-	git, jj := vcs.Folders(p.Root)
+	git, jj := vcs.Folders(p.Root, p.Backend)
 	return sandbox.Workspace{
 		Tree: p.Root, Git: git, JJ: jj, Store: vcs.SharedFolder(p.Root, p.Backend), Run: runKey,
 		Guarded: []string{config.GlobalPath(p.Env)},

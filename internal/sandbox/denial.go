@@ -72,12 +72,18 @@ func (f denialFinder) inLine(line string, above []string) (Denial, bool) {
 	refused := says("read-only file system", "erofs", "readonly database", "no such file or directory, mkdir") ||
 		f.policy.Backend != Namespaces && says("permission denied", "eacces", "not permitted", "eperm")
 	absent := says("no such file", "enoent", "not found", "not exist", "cannot find", "could not find", "connect", "unreachable")
+	named := func(name string) bool { return strings.Contains(line, name) && f.env.Get(name) != "" }
 	if says("not set", "unset", "unbound", "missing", "required", "keyerror") {
-		for _, name := range f.policy.Unset {
-			if strings.Contains(line, name) && f.env.Get(name) != "" {
-				return Denial{Key: "env", Value: name}, true
-			}
+		if i := slices.IndexFunc(f.policy.Unset, named); i >= 0 {
+			return Denial{Key: "env", Value: f.policy.Unset[i]}, true
 		}
+	}
+	// These tools do not say where they looked.
+	if says("permission denied (publickey", "host key verification failed") {
+		return f.judge(filepath.Join(home(f.env), ".ssh"), false, false)
+	}
+	if says("valid docker environment", "docker not found", "working container runtime", "fetching server api version") {
+		return f.judge(dockerSocket(f.env), false, false)
 	}
 	if !refused && !absent {
 		return Denial{}, false
@@ -133,12 +139,13 @@ func (f denialFinder) judge(path string, refused, makesFolder bool) (Denial, boo
 	real, _ := trace(path)
 	rule := f.rules.decide(real)
 	info, err := os.Stat(real)
-	isSocket := err == nil && info.Mode().Type() == fs.ModeSocket
+	// Docker's counts even while its server is down, since the coder cannot mend that.
+	isSocket := err == nil && info.Mode().Type() == fs.ModeSocket || path == dockerSocket(f.env) && f.policy.Rules.decide(path).Access == Hidden
 	covered := rule.Access == Hidden || rule.Access == Private && f.policy.Backend == Namespaces && real != rule.Path
 	switch {
 	case within(real, string(f.policy.Area)), f.isApneas(real), rule.Access == Write, rule.Access == Cache:
 		return Denial{}, false
-	case isSocket && (covered || refused):
+	case isSocket && (covered || refused || err != nil):
 		return Denial{Key: "write", Value: f.shorten(path)}, true
 	case covered && err == nil:
 		return Denial{Key: "read", Value: f.shorten(path)}, true

@@ -207,6 +207,16 @@ func TestConformADenialGivesTheLineThatMendsIt(t *testing.T) {
 			}
 		}
 		r.settings = Settings{}
+		r.outside("mkdir ~/.ssh")
+		r.Env = r.Env.With("DOCKER_HOST=unix://" + r.Home + "/docker.sock")
+		for output, want := range map[string]string{
+			"git@example.test: Permission denied (publickey).":                                "~/.ssh",
+			"Could not find a valid Docker environment. Please see logs":                      "~/docker.sock",
+			"Cannot connect to the Docker daemon at unix://" + r.Home + "/docker.sock. Is it": "~/docker.sock",
+		} {
+			denial, _ := r.checks().Explain(output, r.Env)
+			assert.Equal(r, want, denial.Value, output)
+		}
 		for _, script := range []string{"cat ~/.aws/absent", "cat ~/absent", "cat absent", "echo x > README.md/x", "echo see ~/.aws/config; false"} {
 			denial, found := r.checks().Explain(r.fails(r.checks(), script), r.Env)
 			assert.False(r, found, "%s: %v", script, denial)

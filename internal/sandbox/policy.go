@@ -210,7 +210,7 @@ func (s *Sandbox) workspacePolicy(edits bool) *Policy {
 
 // guardRepository keeps version control readable and unchanged.
 func (p *Policy) guardRepository(w Workspace) {
-	p.add(Read, filepath.Join(w.Tree, ".git"), w.Git)
+	p.add(Read, filepath.Join(w.Tree, ".git"), filepath.Join(w.Tree, ".jj"), w.Git)
 	// Git LFS writes a temporary file even for `git status`.
 	p.addIn(Scratch, w.Git, "lfs")
 	if w.JJ != "" {

@@ -41,6 +41,15 @@ func (p *Policy) hideSecrets(env proc.Env) {
 	}
 	tmuxSocket, _, _ := strings.Cut(env.Get("TMUX"), ",")
 	p.add(Hidden, tmuxSocket, filepath.Join(env.Get("TMUX_TMPDIR"), "tmux-"+strconv.Itoa(os.Getuid())))
-	p.add(Hidden, "/var/run/docker.sock", strings.TrimPrefix(env.Get("DOCKER_HOST"), "unix://"))
+	p.add(Hidden, usualDockerSocket, dockerSocket(env))
 	p.Unset = strings.Fields(secretVariables)
+}
+
+const usualDockerSocket = "/var/run/docker.sock"
+
+func dockerSocket(env proc.Env) string {
+	if path, isSocket := strings.CutPrefix(env.Get("DOCKER_HOST"), "unix://"); isSocket {
+		return filepath.Clean(path)
+	}
+	return usualDockerSocket
 }

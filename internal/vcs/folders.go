@@ -9,8 +9,8 @@ import (
 
 // Folders returns git's common directory for a checkout, and jj's repository
 // folder, which is "" where there is none.
-func Folders(root string) (git, jj string) {
-	if Has(root, state.JJ) {
+func Folders(root string, backend state.Backend) (git, jj string) {
+	if backend == state.JJ {
 		return jjStore(root), jjRepoDir(root)
 	}
 	_, common := gitDirs(root)
