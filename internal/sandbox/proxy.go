@@ -63,7 +63,7 @@ func (p *proxy) listenOnLoopback() (port int, err error) {
 		return 0, fmt.Errorf("start the proxy: %w", err)
 	}
 	p.serve(listener)
-	return int(listener.Addr().(*net.TCPAddr).Port), nil
+	return listener.Addr().(*net.TCPAddr).Port, nil
 }
 
 // adopt serves a listener from inside the sandbox: the proxy's own, or one that
