@@ -26,9 +26,12 @@ const (
 type Doc struct {
 	Blocked bool
 	Verdict Verdict
-	// Rework is KindCode, KindPackage or KindPlan on a rejecting code review, else "".
+	// Rework is KindCode, KindPackage or KindPlan on a rejecting code review, and
+	// KindPackage on the result of a coder that hands its package back, blocked or not.
 	Rework state.Kind
 	Nits   string
+	// Description is the PR description that an approving code review ends with.
+	Description string
 	// Later is what a coder or a reviewer leaves for later.
 	Later   string
 	Plan    Plan
@@ -50,6 +53,9 @@ func Parse(kind state.Kind, doc string) (Doc, error) {
 	}
 	f := readFrontMatter(lines)
 	d := Doc{Body: trimBlankLines(body)}
+	if kind == state.KindCode && asksForPackage(f) {
+		d.Rework = state.KindPackage
+	}
 	status, err := f.oneOf("status", "done", "blocked")
 	switch {
 	case err != nil:
@@ -122,11 +128,14 @@ func (d *Doc) readReviewKeys(f frontMatter, kind state.Kind) error {
 	}
 	d.Verdict = Verdict(verdict)
 	d.Nits = strings.Join(f.allValues("nits", field.asProse), "\n")
-	d.Later = leftForLater(f, d.Body)
 	// An approval that asks for further phases must not end the run.
 	if rework, _ := f.singleValue("rework", field.asWord); kind == state.KindCodeReview && d.Verdict == Approved && rework == string(state.KindPlan) {
 		d.Verdict = ChangesRequired
 	}
+	if kind == state.KindCodeReview && d.Verdict == Approved {
+		d.Body, d.Description = cutPullRequest(d.Body)
+	}
+	d.Later = leftForLater(f, d.Body)
 	switch {
 	case d.Verdict == "":
 		return errors.New("the front matter has no verdict: add `verdict: APPROVED` or `verdict: CHANGES_REQUIRED` there, since one in the body does not count")

@@ -80,19 +80,33 @@ func (t Task) instructions() []string {
 	return l
 }
 
-func (t Task) reading() []string {
-	var l lines
-	read := func(file, what string) { l.when(file != "", "`%s`: %s", t.abs(file), what) }
+// citations lists the documents that the task builds on, the most needed first.
+func (t Task) citations() (cited []citation) {
+	read := func(file, what string) {
+		if file != "" && !slices.ContainsFunc(cited, func(c citation) bool { return c.file == file }) {
+			cited = append(cited, citation{file, what})
+		}
+	}
 	read(t.Package, "the phase's package")
 	read(t.Diff, "the whole change of this phase")
-	read(t.RunDiff, "the whole change of the run")
 	read(t.Since, "what changed since the last review")
 	read(t.VerifyLog, "the output of the checks")
 	read(t.FailedLog, "the failure to mend")
+	read(t.PhasesAsked, "the review that asked for further phases")
 	read(t.Review, "the latest review's findings")
 	read(t.Previous, "the previous version of your artifact")
 	read(t.Result, "the coder's account of its work")
+	read(t.Rejected, "what the last attempt wrote")
 	read(t.Plan, "the plan")
+	read(t.RunDiff, "the whole change of the run")
+	return cited
+}
+
+func (t Task) reading() []string {
+	var l lines
+	for _, cited := range t.citations() {
+		l = append(l, fmt.Sprintf("`%s`: %s", t.abs(cited.file), cited.what))
+	}
 	l.when(t.Kind == state.KindCodeReview && t.VerifyLog == "", "The checks have not run in this round yet; apnea runs them before it commits.")
 	l.when(len(l) == 0, "The repository's code and its own instructions.")
 	return l.list()

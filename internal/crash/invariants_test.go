@@ -57,7 +57,9 @@ func (r *rig) finished(phases int, uncommitted ...string) {
 	turns := r.finishedTurns()
 	var accepted []string
 	for _, e := range only(events, state.EventAccepted) {
-		accepted = append(accepted, string(e.Kind))
+		if e.Code != state.CodeTaken {
+			accepted = append(accepted, string(e.Kind))
+		}
 	}
 	var kinds []string
 	for _, turn := range turns {

@@ -86,6 +86,14 @@ func workflow() []scenario {
 			r.phases(2)
 			r.play("code_review-1-1", `front="verdict: CHANGES_REQUIRED"`)
 		}},
+		{name: "run with shortcuts", args: words("run " + slug), mend: startAgain(), gitOnly: true, prepare: func(r *rig) {
+			r.play("plan", "body='## Phase 1: one\n```sh verify\ntest -f phase1.txt\n```'")
+			r.play("code_review", "body='## Pull request\nThe title'")
+		}, check: func(r *rig) {
+			r.finished(1)
+			require.Equal(r, []string{"plan-1-1", "code-1-1", "code_review-1-1"}, r.finishedTurns())
+			require.Contains(r, r.ok("show", "pr").raw, "# The title")
+		}},
 		{name: "abandon", everyWrite: true, prepare: at(state.CodeReview), args: words("abandon --yes"), mend: func(r *rig) {
 			if r.run() != nil {
 				r.ok("abandon", "--yes")

@@ -14,20 +14,6 @@ swap() {
 	printf '%s\n' "${source%%"$1"*}$2${source#*"$1"}" >wordcount
 }
 
-package() {
-	write "title: $1" "last: $2" <<EOF
-## Outcome
-
-$3
-
-## Verify commands
-
-\`\`\`sh verify
-bash test.sh
-\`\`\`
-EOF
-}
-
 case "$APNEA_KIND $APNEA_PHASE $APNEA_ROUND" in
 plan\ *)
 	write 'phases: 2' <<'EOF'
@@ -37,19 +23,21 @@ Both changes fit the existing pipeline, and each comes with cases in test.sh.
 
 "The" and "the," count as one word.
 
+```sh verify
+bash test.sh
+```
+
 ## Phase 2: Add --top N
 
 Print only the N most frequent words.
+
+```sh verify
+bash test.sh
+```
 EOF
 	;;
 plan_review\ *)
 	write 'verdict: APPROVED' <<<'Two small phases, each with tests.'
-	;;
-phase_package\ 1\ *)
-	package 'Ignore case and punctuation' false 'Words that differ only in case or in the punctuation around them count as one.'
-	;;
-phase_package\ 2\ *)
-	package 'Add --top N' true 'With --top N, wordcount prints only its first N lines.'
 	;;
 'code 1 1')
 	swap "tr -s '[:space:]' '\\n'" "tr '[:upper:]' '[:lower:]' | tr -cs '[:alnum:]' '\\n'"
@@ -74,20 +62,24 @@ code\ 2\ *)
 	swap 'NR < top' 'NR <= top'
 	write <<<'The log showed one line too few: the comparison was off by one.'
 	;;
+code_review\ 2\ *)
+	write 'verdict: APPROVED' <<'EOF'
+Both parts of the goal are there, and tested.
+
+## Pull request
+
+Make wordcount ignore case and punctuation, and add --top N
+
+Words that differ only in case or punctuation now count as one; apostrophes stay part of a word.
+`--top N` prints only the N most frequent words. `bash test.sh` has cases for both.
+EOF
+	;;
 code_review\ *)
 	if [ "$(echo "don't" | bash wordcount)" = "1 don't" ]; then
 		write 'verdict: APPROVED' <<<'The change does what the package asks, and is tested.'
 	else
 		write 'verdict: CHANGES_REQUIRED' <<<"1. wordcount:6 splits \"don't\" into \"don\" and \"t\". Keep apostrophes, and add a test."
 	fi
-	;;
-pr_description\ *)
-	write <<'EOF'
-# Make wordcount ignore case and punctuation, and add --top N
-
-Words that differ only in case or punctuation now count as one; apostrophes stay part of a word.
-`--top N` prints only the N most frequent words. `bash test.sh` has cases for both.
-EOF
 	;;
 esac
 echo "Wrote $APNEA_ARTIFACT"

@@ -129,6 +129,8 @@ func (d *driver) take(tx *engine.Tx, next state.Action) (err error) {
 		_, err = tx.VerifyIfNeeded()
 	case state.DoCommit:
 		_, err = tx.Commit(engine.CommitRequest{})
+	case state.DoShortcut:
+		err = tx.TakeShortcut(next.Kind)
 	case state.DoDispatch:
 		err = d.dispatch(tx, next)
 	default:

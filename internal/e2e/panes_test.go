@@ -116,7 +116,7 @@ func TestAPromptThatAKillHeldBackGoesOutAtOnce(t *testing.T) {
 	})
 }
 
-func TestEachRoleKeepsItsPaneUntilTheRunEnds(t *testing.T) {
+func TestAuthorsKeepTheirPanesAndEachReviewGetsANewOne(t *testing.T) {
 	inEachPaneMode(t, func(w paneWorld) {
 		w.turn("code-p1-r1", "artifact 'Nothing done, so the checks fail.'")
 		w.turn("code_review-p1-r2-t1", "artifact 'A review with no verdict.'")
@@ -126,12 +126,12 @@ func TestEachRoleKeepsItsPaneUntilTheRunEnds(t *testing.T) {
 			agents[strings.Join(strings.Fields(prompt)[:2], " ")]++
 		}
 		assert.Len(w, w.prompts(), 8)
-		assert.Len(w, agents, 3)
+		assert.Len(w, agents, 4)
 		var saved struct {
 			Acquired []json.RawMessage `json:"acquired_panes"`
 		}
 		require.NoError(w, json.Unmarshal([]byte(w.sh("cat .apnea/state.json")), &saved))
-		assert.Len(w, saved.Acquired, 3)
+		assert.Len(w, saved.Acquired, 4)
 		assert.Equal(w, "%0", w.sh("tmux list-panes -a -F '#{pane_id}'"))
 	})
 }

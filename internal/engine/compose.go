@@ -52,6 +52,7 @@ func (tx *Tx) composeTask(d *delivery, note string) error {
 	if err := tx.attachRunContext(d); err != nil {
 		return err
 	}
+	tx.attachShortcuts(&d.task)
 	if err := tx.repairBriefs(); err != nil {
 		return err
 	}

@@ -18,6 +18,8 @@ type delivery struct {
 	profile  harness.Profile
 	task     artifact.Task
 	handover state.Handover
+	// pasted says that the prompt is typed into a pane, as one line.
+	pasted bool
 }
 
 func (tx *Tx) roster() project.Roster { return tx.project.Roster(tx.config, tx.Run.Options) }
@@ -41,6 +43,7 @@ func (tx *Tx) deliver(d *delivery) (launch Launch, err error) {
 	if err := tx.writeTask(d); err != nil {
 		return launch, err
 	}
+	prompt := tx.promptFor(d)
 	d.handover.Now = time.Now()
 	if err := tx.save(tx.Run.Dispatch(d.Admission, d.handover)); err != nil {
 		return launch, err
@@ -50,7 +53,7 @@ func (tx *Tx) deliver(d *delivery) (launch Launch, err error) {
 	if d.Mode == state.Manual {
 		return launch, nil
 	}
-	if err := tx.engine.agents(tx.Run, pane).Send(tx.ctx, pane, launch.Prompt); err != nil || d.Mode == state.Headless {
+	if err := tx.engine.agents(tx.Run, pane).Send(tx.ctx, pane, prompt); err != nil || d.Mode == state.Headless {
 		return launch, err
 	}
 	status, _ := tx.probeAgent() // Without it the reply only lacks the way to the pane.
@@ -115,9 +118,10 @@ func (tx *Tx) choosePane(d *delivery) (reused bool, err error) {
 			"APNEA_KIND="+string(d.Kind), "APNEA_PHASE="+strconv.Itoa(r.Phase.Number), "APNEA_ROUND="+strconv.Itoa(d.Round),
 			"APNEA_TASK="+tx.store.RealPath(d.task.File), "APNEA_ARTIFACT="+artifactPath)
 	} else {
-		d.handover.Fingerprint = string(d.Mode) + ":" + profile.Fingerprint(seat)
+		d.handover.Fingerprint = string(d.Mode) + ":" + profile.Fingerprint(seat) + r.PaneTopic(d.Admission)
 	}
 	reused, err = tx.reusePane(role, &d.handover)
+	d.pasted = reused || d.Mode != state.Headless && command.PromptArgs == nil
 	if reused || err != nil {
 		return reused, err
 	}
@@ -139,9 +143,9 @@ func (tx *Tx) reusePane(role state.Role, h *state.Handover) (bool, error) {
 	if err != nil || status.Activity == panes.Gone {
 		return false, tx.ctx.Err()
 	}
-	// A new login or key reaches only a new agent.
+	// A new login or key reaches only a new agent, and a discarded review needs one.
 	ended := tx.Run.Attempt().Ended
-	if status.Activity == panes.Idle && *old.Fingerprint == h.Fingerprint && (ended == nil || ended.Why != state.LoggedOut) {
+	if status.Activity == panes.Idle && *old.Fingerprint == h.Fingerprint && (ended == nil || ended.Why != state.LoggedOut && ended.Why != state.Tainted) {
 		h.Pane = old.Pane
 		return true, nil
 	}

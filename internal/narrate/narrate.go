@@ -90,7 +90,12 @@ func whatHappened(e state.Event) string {
 	switch e.Type {
 	case state.EventDispatched:
 		return fmt.Sprintf("%s goes to %s", Noun(e.Kind), cmp.Or(e.Agent, "the "+string(e.Kind.Role())))
+	case state.EventSkipped:
+		return "no " + Noun(e.Kind) + ": " + said
 	case state.EventAccepted:
+		if e.Code == state.CodeTaken {
+			return Noun(e.Kind) + " needs no turn of its own"
+		}
 		return Noun(e.Kind) + " " + cmp.Or(verdictWords(e.Outcome), "written")
 	case state.EventEnded:
 		return fmt.Sprintf("%s not delivered: %s", Noun(e.Kind), said)

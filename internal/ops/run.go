@@ -11,6 +11,7 @@ import (
 	"apnea/internal/fault"
 	"apnea/internal/narrate"
 	"apnea/internal/project"
+	"apnea/internal/query"
 	"apnea/internal/reply"
 	"apnea/internal/state"
 	"apnea/internal/text"
@@ -33,21 +34,23 @@ apnea run`,
 // RunRequest starts a run if it has a goal, and resumes one otherwise.
 type RunRequest struct {
 	StartRequest
-	PauseAt []string `json:"-" flag:"pause-at" help:"stop once the plan is approved, or before each commit: plan, commit or plan,commit"`
+	ReviewPlan bool     `json:"-" flag:"review-plan" help:"have the plan reviewed even if it is one phase with its checks"`
+	PauseAt    []string `json:"-" flag:"pause-at" help:"stop once the plan is approved, or before each commit: plan, commit or plan,commit"`
 }
 
 // RunResult is a run that reached done.
 type RunResult struct {
 	reply.Summary `json:"-"`
-	Slug          string         `json:"slug"`
-	Step          state.Step     `json:"step"`
-	Branch        string         `json:"branch"`
-	Commits       []state.Commit `json:"commits"`
-	Rounds        map[string]int `json:"rounds"`
-	Usage         state.Usage    `json:"usage"`
-	PR            string         `json:"pr_description"`
-	LeftOut       []string       `json:"left_out,omitempty"`
-	Worktree      string         `json:"worktree,omitempty"`
+	Slug          string            `json:"slug"`
+	Step          state.Step        `json:"step"`
+	Branch        string            `json:"branch"`
+	Commits       []state.Commit    `json:"commits"`
+	Rounds        map[string]int    `json:"rounds"`
+	Usage         state.Usage       `json:"usage"`
+	ByRole        []state.RoleUsage `json:"usage_by_role"`
+	PR            string            `json:"pr_description"`
+	LeftOut       []string          `json:"left_out,omitempty"`
+	Worktree      string            `json:"worktree,omitempty"`
 	// OpenPoints are the kept findings, and what else the commits do not show.
 	OpenPoints []string `json:"open_points,omitempty"`
 }
@@ -81,6 +84,7 @@ func (s *Session) readRun(ctx context.Context, req RunRequest) (checked driver.R
 		checked.Pauses = append(checked.Pauses, pause)
 	}
 	checked.Options, err = req.options()
+	checked.Options.ReviewPlan = req.ReviewPlan
 	if err != nil || reflect.DeepEqual(req.StartRequest, StartRequest{Choices: req.Choices}) {
 		return checked, err
 	}
@@ -108,6 +112,11 @@ func (s *Session) describeFinished(r *state.Run) RunResult {
 		}
 	}
 	result.Lines = append(result.Lines, tookLine(r))
+	history, _ := query.ReadHistory(s.project) // The run is done either way, and the total is above.
+	result.ByRole = state.UsageByRole(history.Events)
+	for _, used := range result.ByRole {
+		result.Lines = append(result.Lines, "  "+narrate.RoleUsage(used))
+	}
 	result.Lines = append(result.Lines, leftOutLines(result.LeftOut)...)
 	if s.project.IsElsewhere() {
 		result.Worktree = s.project.Root

@@ -74,11 +74,11 @@ func (d Document) Result() state.Result {
 	doc := d.Parsed
 	var outline []state.PlannedPhase
 	for i, phase := range doc.Plan.Phases {
-		outline = append(outline, state.PlannedPhase{Number: phase.Number, Title: phase.Title, Section: i + 1})
+		outline = append(outline, state.PlannedPhase{Number: phase.Number, Title: phase.Title, Section: i + 1, HasChecks: len(phase.Checks) > 0})
 	}
 	return state.Result{
 		Blocked: doc.Blocked, Body: doc.Body, Verdict: state.Outcome(doc.Verdict), Rework: doc.Rework, Nits: doc.Nits, Later: doc.Later,
-		Phases: doc.Plan.Declared, Outline: outline,
+		Phases: doc.Plan.Declared, Outline: outline, Describes: doc.Description != "",
 		Include: doc.Include, Last: doc.Last, Title: doc.Title, Hash: store.Hash([]byte(d.Text)), Problem: d.Problem,
 	}
 }

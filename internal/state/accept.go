@@ -13,9 +13,11 @@ type Result struct {
 	Blocked bool
 	Body    string
 	Verdict Outcome
-	// Rework is what a rejecting code review asks for.
+	// Rework is what a rejecting code review, or a coder, asks for.
 	Rework Kind
 	Nits   string
+	// Describes says that an approval holds a PR description.
+	Describes bool
 	// Later is what a coder or a reviewer leaves for later.
 	Later string
 	// Phases is the count that a plan declares, or 0, and Outline its phases' headings.
@@ -39,7 +41,7 @@ func (r *Run) Objection(res Result, p Policy) *Ending {
 	turn := r.Turn
 	refusedBefore := turn.Ended.refusesArtifact()
 	switch {
-	case res.Blocked:
+	case res.Blocked && !r.findsOutOfDate(res):
 		message := fmt.Sprintf("the %s is blocked, and asks a question in %s; answer it with a note, then deliver the task again", turn.Role, turn.Artifact)
 		return &Ending{Why: Blocked, Message: message, Evidence: text.Head(res.Body)}
 	case (p.StopOnStall || refusedBefore) && r.repeatsEarlierVersion(res.Hash):
@@ -112,6 +114,7 @@ func (r *Run) acceptPackage(file string, res Result) {
 	r.Step = Coding
 	r.Rework = ""
 	r.Cause.Replanned = false
+	r.Cause.OutOfDate = false
 	r.Cause.Extension = Extension{}
 	r.Plan.JustApproved = false
 	r.Phase.IdleReworks = 0
@@ -120,6 +123,10 @@ func (r *Run) acceptPackage(file string, res Result) {
 }
 
 func (r *Run) acceptCode(file string, res Result) {
+	if r.findsOutOfDate(res) {
+		r.handBack(file)
+		return
+	}
 	if _, forSubject := r.SentBack(); forSubject {
 		r.acceptSubject(res.Title)
 		return
@@ -151,6 +158,10 @@ func (r *Run) acceptReview(kind Kind, file string, res Result) {
 		r.Phase.ReviewedTree = tree.ID
 	}
 	r.Phase.Review = file
+	r.Phase.DescribingReview = ""
+	if res.Describes {
+		r.Phase.DescribingReview = file
+	}
 	r.Phase.Reopened = false
 	r.Cause.Extension = Extension{}
 	if res.Verdict == Approved {

@@ -15,6 +15,7 @@ const (
 	EventExtended   EventType = "extended"
 	EventEnded      EventType = "ended"
 	EventAccepted   EventType = "accepted"
+	EventSkipped    EventType = "skipped"
 	EventVerified   EventType = "verified"
 	EventHeld       EventType = "held"
 	EventGuarded    EventType = "guarded"

@@ -13,6 +13,8 @@ const (
 	DoWait     Verb = "wait"
 	DoVerify   Verb = "verify"
 	DoCommit   Verb = "commit"
+	// DoShortcut does without a turn.
+	DoShortcut Verb = "shortcut"
 	// DoGrant gives a gate more rounds, and DoRaise raises a limit.
 	DoGrant Verb = "grant"
 	DoRaise Verb = "raise"
@@ -57,6 +59,9 @@ func (r *Run) Next(p Policy) Action {
 	}
 	if r.Step == Committing && r.Rework == "" {
 		return Action{Verb: DoCommit}
+	}
+	if r.hasShortcut(p) {
+		return Action{Verb: DoShortcut, Kind: r.Step.Kind()}
 	}
 	next := r.dispatchOrHoldBack(Action{Kind: r.dueKind()}, p)
 	if next.Verb == DoDispatch && next.Kind == KindCodeReview && p.VerifyBeforeReview && !r.Phase.JustChecked {

@@ -16,6 +16,8 @@ type Options struct {
 	MaxCost   float64         `json:"max_cost_usd,omitempty"`
 	MaxTokens int64           `json:"max_tokens,omitempty"`
 	MaxMillis int64           `json:"max_ms,omitempty"`
+	// ReviewPlan has even a plan of one phase reviewed.
+	ReviewPlan bool `json:"review_plan,omitempty"`
 	// Sandbox is the mode that was asked for, and Confinement the back end that was
 	// last found to hold.
 	Sandbox     string `json:"sandbox,omitempty"`
@@ -29,8 +31,8 @@ func (o Options) Over(older Options) Options {
 	merged := Options{
 		Mode: cmp.Or(o.Mode, older.Mode), Access: cmp.Or(o.Access, older.Access),
 		MaxCost: cmp.Or(o.MaxCost, older.MaxCost), MaxTokens: cmp.Or(o.MaxTokens, older.MaxTokens),
-		MaxMillis: cmp.Or(o.MaxMillis, older.MaxMillis),
-		Sandbox:   cmp.Or(o.Sandbox, older.Sandbox), Confinement: cmp.Or(o.Confinement, older.Confinement),
+		MaxMillis: cmp.Or(o.MaxMillis, older.MaxMillis), ReviewPlan: o.ReviewPlan || older.ReviewPlan,
+		Sandbox: cmp.Or(o.Sandbox, older.Sandbox), Confinement: cmp.Or(o.Confinement, older.Confinement),
 		PushHooksKnown: o.PushHooksKnown || older.PushHooksKnown,
 	}
 	for _, role := range Workers() {
@@ -47,16 +49,18 @@ func (r *Run) Choose(o Options) Event {
 	return r.newEvent(EventOptions)
 }
 
-// Usage is what agents consumed. Cost is an estimate, in US dollars.
+// Usage is what agents consumed. Cached is the part of Tokens that was input
+// from a provider's cache. Cost is an estimate, in US dollars.
 type Usage struct {
 	Tokens int64   `json:"tokens,omitempty"`
+	Cached int64   `json:"cached_tokens,omitempty"`
 	Cost   float64 `json:"cost_usd,omitempty"`
 	Millis int64   `json:"ms,omitempty"`
 }
 
 // Plus returns the sum.
 func (u Usage) Plus(v Usage) Usage {
-	return Usage{Tokens: u.Tokens + v.Tokens, Cost: u.Cost + v.Cost, Millis: u.Millis + v.Millis}
+	return Usage{Tokens: u.Tokens + v.Tokens, Cached: u.Cached + v.Cached, Cost: u.Cost + v.Cost, Millis: u.Millis + v.Millis}
 }
 
 // overBudget refuses a dispatch once a limit is used up, and suggests limits

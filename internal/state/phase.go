@@ -39,6 +39,8 @@ type Progress struct {
 	ReviewedTree string    `json:"reviewed,omitempty"`
 	Findings     []Finding `json:"findings,omitempty"`
 	Verified     Verified  `json:"verified,omitzero"`
+	// DescribingReview is the latest review, if it approves and holds a PR description.
+	DescribingReview string `json:"describing_review,omitempty"`
 	// Reopened says that the tree changed after its approval.
 	Reopened bool `json:"reopened,omitempty"`
 	// Secrets lists every file that was kept out of a review's diff, and
@@ -69,6 +71,8 @@ type PastPhase struct {
 	// BaseCommit is the commit that the phase built on.
 	BaseCommit string    `json:"base_commit,omitempty"`
 	Findings   []Finding `json:"findings,omitempty"`
+	// DescribingReview is as in Progress.
+	DescribingReview string `json:"describing_review,omitempty"`
 }
 
 // Commit is what a finished phase put on the branch. ID is "" if the phase
@@ -107,7 +111,7 @@ func (r *Run) finishPhase(commit Commit, newBase Tree) {
 	r.Phases = append(r.Phases, PastPhase{
 		Commit: commit, Title: cmp.Or(r.Planned(commit.Phase).Title, r.Phase.Package.Title, commit.Subject),
 		Package: Document{Path: r.Phase.Package.Path, Hash: r.Phase.Package.Hash}, Tree: newBase.ID,
-		BaseCommit: r.Phase.Base.Head, Findings: r.Phase.Findings,
+		BaseCommit: r.Phase.Base.Head, Findings: r.Phase.Findings, DescribingReview: r.Phase.DescribingReview,
 	})
 	r.Phase = Phase{Number: r.Phase.Number, Base: newBase}
 }

@@ -18,6 +18,8 @@ type PlannedPhase struct {
 	// Section is its place, from 1, among the phases of the plan's present text.
 	// It is 0 for a finished phase, which a revised plan may leave out.
 	Section int `json:"section,omitempty"`
+	// HasChecks says that the section can be the phase's package.
+	HasChecks bool `json:"has_checks,omitempty"`
 }
 
 // Planned returns the plan's entry for one of the run's phases, counted from 1.

@@ -19,6 +19,8 @@ type Policy struct {
 	// EndWithPlan ends the run after the plan's last phase. Without it, only a
 	// package that is marked as the last, or the caller, does.
 	EndWithPlan bool
+	// Shortcuts saves the turns whose artifacts an earlier one holds already.
+	Shortcuts bool
 	// StopOnStall refuses reworks that change nothing.
 	StopOnStall bool
 	// Retry delivers a turn again after an ending that may pass by itself, waits
@@ -34,6 +36,7 @@ type Policy struct {
 func Unattended() Policy {
 	return Policy{
 		Defaults: Options{Mode: Headless}, VerifyBeforeReview: true, EndWithPlan: true, StopOnStall: true, Retry: true, Pause: true,
+		Shortcuts: true,
 	}
 }
 

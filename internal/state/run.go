@@ -56,6 +56,8 @@ type Run struct {
 	BriefsRoot string
 
 	Origin Origin
+	// forgone is the step whose shortcut turned out not to be open. It is not saved.
+	forgone Step
 }
 
 // Origin is what only the file that a run was read from can tell.
@@ -88,6 +90,8 @@ type Document struct {
 	Hash  string `json:"hash"`
 	Last  *bool  `json:"last,omitempty"`
 	Title string `json:"title,omitempty"`
+	// FromPlan marks a package that is the plan's own section.
+	FromPlan bool `json:"from_plan,omitempty"`
 	// Problem is set for a package of the TypeScript tool's that cannot be used.
 	Problem string `json:"problem,omitempty"`
 }
@@ -100,6 +104,8 @@ type Cause struct {
 	Note string `json:"note,omitempty"`
 	// Replanned says that the package is redone because the plan changed.
 	Replanned bool `json:"replanned,omitempty"`
+	// OutOfDate says that it is redone because the coder handed it back.
+	OutOfDate bool `json:"out_of_date,omitempty"`
 	// Extension is set while a reviewer's request for further phases is answered.
 	Extension Extension `json:"extension,omitzero"`
 }

@@ -8,8 +8,8 @@ import (
 
 func TestOurTrailerJoinsTheMessagesOwn(t *testing.T) {
 	for message, between := range map[string]string{
-		"fix: it":                                   "\n\n",
-		"fix: it\n\nA body.":                        "\n\n",
+		"fix: it":            "\n\n",
+		"fix: it\n\nA body.": "\n\n",
 		"fix: it\n\nA body.\nNote: not a trailer":   "\n\n",
 		"fix: it\n\nChange-Id: I1":                  "\n",
 		"fix: it\n\nBody.\n\nRefs: one,\n  and two": "\n",

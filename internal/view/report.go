@@ -23,6 +23,7 @@ type page struct {
 	Slug, Goal, Status, Advice, Made string
 	Tone                             tone
 	Figures                          []figure
+	Roles                            []roleRow
 	Lanes                            []lane
 	Chapters                         []chapter
 	Log                              []logRow
@@ -68,7 +69,7 @@ func Report(w io.Writer, s Story) error {
 	r := reporter{Story: s, byFile: map[string]state.Event{}}
 	p := page{
 		Slug: text.Line(s.Run.Slug, 200), Goal: clip(s.Run.Goal), Made: s.Now.Format("2006-01-02 15:04 MST"),
-		Figures: s.figures(), Lanes: s.lanes(),
+		Figures: s.figures(), Roles: s.roleRows(), Lanes: s.lanes(),
 	}
 	p.Status, p.Advice, p.Tone = s.present()
 	spent := map[string]state.Usage{}
