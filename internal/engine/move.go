@@ -26,7 +26,10 @@ func (tx *Tx) finishMoves() error {
 		return err
 	}
 	tx.record(tx.Run.FinishMerge(treeOfBuilt(merged)))
-	return tx.finishMove()
+	if err := tx.finishMove(); err != nil || tx.Run.Step != state.Done {
+		return err
+	}
+	return tx.closeDown()
 }
 
 func (tx *Tx) finishMove() error {

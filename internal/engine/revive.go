@@ -42,7 +42,7 @@ func (e *Engine) Revive(ctx context.Context, command string, leaveCheckout bool)
 	if _, err := p.LoadRun(); err != nil {
 		return p.Refind(r)
 	}
-	past := store.OpenRemoved(p.Store.Home())
+	past := p.Store
 	defer past.Close()
 	stateFile := p.StateFile
 	root := freeCheckoutOn(ctx, p, r)

@@ -50,9 +50,9 @@ func (tx *Tx) headWithNoWork() (state.Tree, error) {
 		return state.Tree{}, err
 	}
 	tx.workcopy().ObserveHolds()
-	changed, err := tx.workcopy().ChangedWork(tx.ctx, s.HeadTree, s.Tree)
+	changed, err := tx.workcopy().ChangedWork(tx.ctx, r.Phase.Base.ID, s.Tree)
 	if len(changed) > 0 && len(r.Phases) > 0 {
-		err = fault.Gate(state.GateCleanTree, "phase %d has uncommitted work, in %s; let it be committed and take back both, or put the work away first",
+		err = fault.Gate(state.GateCleanTree, "phase %d has unfinished work, in %s; let it be committed and take back both, or put the work away first",
 			r.Phase.Number, text.List(changed)).With(fault.Details{Paths: changed})
 	}
 	return state.Tree{ID: s.HeadTree, Head: s.Head}, err

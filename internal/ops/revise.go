@@ -60,6 +60,9 @@ func (s *Session) revise(ctx context.Context, req ReviseRequest) (RunResult, err
 		result.Message = "nothing to take up from " + revised.URL
 		result.Lines = []string{revised.Checks}
 	}
+	if revised.Changed && revised.Run.Phase.Skipped {
+		result.Lines = append(result.Lines, "the planner added no phase; read why: "+s.qualifyCommand(revised.Run, "apnea show plan"))
+	}
 	if url != "" && (revised.Changed || pushed != revised.Run.Phase.Base.Head) {
 		result.Guide.Command = s.qualifyCommand(revised.Run, "apnea pr")
 	}

@@ -70,6 +70,9 @@ func (r *Run) TakeIn(head string, to Tree, from string) Event {
 // FirstTree is the tree that the whole run is a change to, or "" if no phase is
 // finished.
 func (r *Run) FirstTree() string {
+	if merge := r.Lineage.Merge; merge != nil && merge.BaseTree != "" {
+		return merge.BaseTree
+	}
 	if r.Lineage.MergedTree != "" || len(r.Phases) == 0 {
 		return r.Lineage.MergedTree
 	}
