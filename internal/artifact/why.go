@@ -2,6 +2,7 @@ package artifact
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -13,6 +14,8 @@ import (
 // heading "Why", or else its first paragraph of prose, wrapped as git's users do.
 func Why(pack string) string {
 	const searched, longest, width = 16 << 10, 1000, 72
+	labelled := regexp.MustCompile(`(?i)^(?:[-*] |\d\. )?\**(?:why|outcome)(?:[:.]\**|\*+[:.]?)\s+`)
+	nextItem := regexp.MustCompile(`^(?:[-*] |\d+[.)] |\*\*)`)
 	notProse := regexp.MustCompile(`^([|>]|([-*+]|\d+[.)]) )`)
 	var first string
 	var underWhy, inFence bool
@@ -30,8 +33,11 @@ func Why(pack string) string {
 				prose = append(prose, line)
 			}
 		}
-		if len(prose) == 0 || notProse.MatchString(prose[0]) {
+		if len(prose) == 0 || notProse.MatchString(prose[0]) && !labelled.MatchString(prose[0]) {
 			continue
+		}
+		if end := slices.IndexFunc(prose[1:], nextItem.MatchString); end >= 0 {
+			prose = prose[:end+1]
 		}
 		if first == "" || underWhy {
 			first = strings.Join(prose, " ")
@@ -40,5 +46,6 @@ func Why(pack string) string {
 			break
 		}
 	}
+	first = labelled.ReplaceAllString(first, "")
 	return ansi.Wordwrap(text.Line(first, longest), width, "")
 }

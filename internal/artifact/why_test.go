@@ -13,8 +13,10 @@ func TestWhy(t *testing.T) {
 	for pack, want := range map[string]string{
 		"---\nstatus: done\n---\n## Outcome\n\nIt works.\n\n## Why\nUsers\nwait.\n\nMore.": "Users wait.",
 		"# Phase\n\n```sh verify\na\n\nb\n```\n\n- a list\n\n1. steps\n\nThe reason.":      "The reason.",
-		"## Changes\n\n* one\n  two\n": "",
-		strings.Repeat("word ", 16):    strings.Repeat("word ", 13) + "word\nword word",
+		"1. **Why**: Users\n   wait.\n2. **Changes**: a":                                   "Users wait.",
+		"**Why:** Users wait.\n**Changes:** a":                                             "Users wait.",
+		"## Changes\n\n* one\n  two\n":                                                     "",
+		strings.Repeat("word ", 16):                                                        strings.Repeat("word ", 13) + "word\nword word",
 	} {
 		require.Equal(t, want, Why(pack))
 	}

@@ -20,7 +20,12 @@ func (r *rig) sound() {
 	if run == nil || run.Origin.Version1 {
 		return
 	}
-	require.NoError(r, testenv.Validate("state", []byte(r.read(store.StateFile))))
+	// A start that was killed may not have made the link in .apnea yet.
+	s := store.Open(r.root, run.VCS)
+	defer s.Close()
+	data, err := s.Read(store.StateFile)
+	require.NoError(r, err)
+	require.NoError(r, testenv.Validate("state", data))
 	if len(events) > 0 {
 		require.Equal(r, run.Step, events[len(events)-1].Step, "the journal's last step")
 	}
@@ -30,13 +35,14 @@ func (r *rig) sound() {
 	}
 	var told []string
 	for _, e := range events {
-		switch {
-		case e.Type == state.EventCommitted:
+		switch e.Type {
+		case state.EventCommitted:
 			told = append(told, e.Commit)
-		case e.Type == state.EventUndone:
+		case state.EventUndone:
 			told = told[:len(told)-1]
-		case e.Type == state.EventMerged:
+		case state.EventMerged:
 			told[len(told)-1] = e.Commit
+		default:
 		}
 	}
 	require.Equal(r, strings.Join(committed, ","), strings.Join(told, ","), "the journal's commits")
