@@ -51,6 +51,10 @@ func TestCarelessAgent(t *testing.T) {
 				flavour = jjFlavours()[seed/5%2]
 			}
 			c := &careless{rig: newRig(t, flavour), random: rand.New(rand.NewPCG(seed, 0))}
+			// A sandbox stops much of what checks and hooks try, and nothing may rely on that.
+			if seed%4 != 0 {
+				c.withoutSandbox()
+			}
 			c.setUp()
 			c.driveToTheEnd()
 			c.requireNothingLostOrLeaked()
@@ -233,4 +237,10 @@ func (c *careless) requireNothingLostOrLeaked() {
 func (r *rig) kill(c *command) {
 	require.NoError(r, syscall.Kill(c.Pid(), syscall.SIGKILL))
 	c.answer()
+}
+
+// withoutSandbox lets checks and hooks do whatever they like, as where there is none.
+func (r *rig) withoutSandbox() {
+	file := r.world.ConfigFile()
+	r.write(file, strings.Replace(r.read(file), `"sandbox": {`, `"sandbox": {"mode": "off", `, 1))
 }

@@ -48,6 +48,9 @@ func TestCaseHookSetsEditsAside(t *testing.T) {
 		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL} {
 			t.Run(name+" "+signal.String(), func(t *testing.T) {
 				on(t, func(r *rig) {
+					if name == "crude" {
+						r.withoutSandbox()
+					}
 					r.sh("echo mine >> README.md")
 					r.script(".git/hooks/pre-commit", `test -e ~/hanging && exit
 git diff > ~/patch; git checkout -q -- .
@@ -225,6 +228,7 @@ func TestCaseDaemonsEndWithTheirTurn(t *testing.T) {
 	needProc(t)
 	const daemon = `rm -f ~/up; mkfifo ~/up; setsid sh -c 'echo > ~/up; exec sleep 600' </dev/null >/dev/null 2>&1 & read _ < ~/up`
 	on(t, func(r *rig) {
+		r.withoutSandbox()
 		r.play("code", daemon)
 		r.checks(daemon + "\n" + hang)
 		r.script(".git/hooks/pre-commit", daemon)

@@ -33,7 +33,8 @@ func (c *Clip) Clipped() bool { return c.total > int64(c.Head+c.Tail) }
 // a word that was cut too, since half of a secret could no longer be recognised.
 func (c *Clip) String() string {
 	const space = " \t\r\n"
-	head, tail := c.head, lastBytes(c.tail, c.Tail)
+	head := c.head
+	tail := lastBytes(c.tail, c.Tail)
 	if !c.Clipped() {
 		return string(head) + string(tail)
 	}

@@ -53,7 +53,7 @@ func (o *objects) EachCommittedHunk(ctx context.Context, base, head string, visi
 	if base == head || head == "" {
 		return nil
 	}
-	commits, err := o.between(ctx, base, head, "--no-merges")
+	commits, err := o.commitsBetween(ctx, base, head, "--no-merges")
 	if err != nil {
 		return err
 	}

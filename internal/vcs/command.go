@@ -17,9 +17,9 @@ import (
 	"apnea/internal/text"
 )
 
-// misleading lists variables that would point git at another repository, or
+// misleadingVariables lists variables that would point git at another repository, or
 // change how it reads paths and writes patches. apnea may be started by a hook.
-func misleading() []string {
+func misleadingVariables() []string {
 	return []string{
 		"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE",
 		"GIT_PREFIX", "GIT_CONFIG", "GIT_EXTERNAL_DIFF", "GIT_DIFF_OPTS", "GIT_QUARANTINE_PATH",
@@ -55,7 +55,7 @@ func (o *objects) git(ctx context.Context, c call, args ...string) (string, erro
 	}
 	cmd := proc.Cmd{
 		Argv: append(argv, args...), Dir: o.root, Env: o.env.With(env...),
-		Stdin: c.stdin, Stdout: c.stdout, Hold: c.hold.files(),
+		Stdin: c.stdin, Stdout: c.stdout, Hold: c.hold.lockFiles(),
 	}
 	if c.signs {
 		o.boundSigner(&cmd)
@@ -64,11 +64,11 @@ func (o *objects) git(ctx context.Context, c call, args ...string) (string, erro
 	if c.signs && timedOut(err) {
 		return "", o.refuseSlowSigner("commit.gpgSign")
 	}
-	return string(out), explain("git", args, err)
+	return string(out), asRefusal("git", args, err)
 }
 
-// line runs a git command that prints one line.
-func (o *objects) line(ctx context.Context, c call, args ...string) (string, error) {
+// gitLine runs a git command that prints one line.
+func (o *objects) gitLine(ctx context.Context, c call, args ...string) (string, error) {
 	out, err := o.git(ctx, c, args...)
 	return strings.TrimSuffix(out, "\n"), err
 }
@@ -91,8 +91,8 @@ func subcommand(args []string) string {
 	return args[0]
 }
 
-// explain turns a command's error into a refusal.
-func explain(program string, args []string, err error) error {
+// asRefusal turns a command's error into a refusal.
+func asRefusal(program string, args []string, err error) error {
 	if missing, ok := errors.AsType[*proc.MissingError](err); ok {
 		return fault.New(MissingProgram, "%v; install it", missing)
 	}
@@ -102,7 +102,7 @@ func explain(program string, args []string, err error) error {
 	}
 	what := program + " " + subcommand(args)
 	// For a ref, an index or its output, git reports a failed write without its cause.
-	if said(err, "no space left on device", "out of diskspace", "quota exceeded",
+	if stderrMentions(err, "no space left on device", "out of diskspace", "quota exceeded",
 		"couldn't write", "write new index", "write new_index", "write index", "unknown write failure") {
 		return fault.New(fault.DiskFull, "the disk is full (%s could not write); make room and run the same command again", what)
 	}
@@ -110,21 +110,21 @@ func explain(program string, args []string, err error) error {
 	return &failure{fault.New(ProgramFailed, "%s failed; mend the cause and run the same command again: %s", what, words), exit}
 }
 
-// said reports whether a failed command printed any of these lower-case phrases.
+// stderrMentions reports whether a failed command printed any of these lower-case phrases.
 // It is for the failures to which git and jj give no exit status of their own.
-func said(err error, phrases ...string) bool {
+func stderrMentions(err error, phrases ...string) bool {
 	exit, ok := errors.AsType[*proc.ExitError](err)
 	return ok && slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(strings.ToLower(exit.Stderr), phrase) })
 }
 
-// exited reports whether a command ran and ended with this status.
-func exited(err error, code int) bool {
+// exitedWith reports whether a command ran and ended with this status.
+func exitedWith(err error, code int) bool {
 	exit, ok := errors.AsType[*proc.ExitError](err)
 	return ok && exit.Code == code
 }
 
-// together runs the jobs at once, and returns the error of the first in order.
-func together(jobs ...func() error) error {
+// runConcurrently runs the jobs at once, and returns the error of the first in order.
+func runConcurrently(jobs ...func() error) error {
 	errs := make([]error, len(jobs))
 	var wg sync.WaitGroup
 	for i := 1; i < len(jobs); i++ {

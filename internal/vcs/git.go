@@ -21,7 +21,7 @@ func (g *gitRepo) Ready(ctx context.Context) error {
 	identity := func(who string) func() error {
 		return func() error {
 			_, err := g.git(ctx, call{}, "var", who)
-			if !exited(err, 128) {
+			if !exitedWith(err, 128) {
 				return err
 			}
 			// git ends the same way in a repository that it cannot open.
@@ -31,7 +31,7 @@ func (g *gitRepo) Ready(ctx context.Context) error {
 			return refuseIdentity("git", "git config --global")
 		}
 	}
-	return together(func() error { return g.requireGit(ctx) }, identity("GIT_AUTHOR_IDENT"), identity("GIT_COMMITTER_IDENT"))
+	return runConcurrently(func() error { return g.requireGit(ctx) }, identity("GIT_AUTHOR_IDENT"), identity("GIT_COMMITTER_IDENT"))
 }
 
 func (o *objects) requireGit(ctx context.Context) error {
@@ -72,8 +72,8 @@ func (g *gitRepo) checkedOut(ctx context.Context) (ref, commit string, err error
 	}
 	ref, ok := strings.CutPrefix(line, "ref: ")
 	if !ok || exists(g.common, "reftable") {
-		ref, err = g.line(ctx, call{}, "symbolic-ref", "--quiet", "HEAD")
-		if exited(err, 1) {
+		ref, err = g.gitLine(ctx, call{}, "symbolic-ref", "--quiet", "HEAD")
+		if exitedWith(err, 1) {
 			commit, err = g.tip(ctx, "HEAD")
 			return "", commit, err
 		}
@@ -94,8 +94,8 @@ func (g *gitRepo) tip(ctx context.Context, ref string) (string, error) {
 	if !exists(g.common, ref) && !exists(g.common, "packed-refs") && !exists(g.common, "reftable") {
 		return "", nil
 	}
-	id, err := g.line(ctx, call{}, "rev-parse", "--quiet", "--verify", "--end-of-options", ref)
-	if exited(err, 1) {
+	id, err := g.gitLine(ctx, call{}, "rev-parse", "--quiet", "--verify", "--end-of-options", ref)
+	if exitedWith(err, 1) {
 		return "", nil
 	}
 	return id, err
@@ -120,7 +120,9 @@ func (g *gitRepo) Head(ctx context.Context, branch string) (string, error) {
 	return "", refuseBranch(branch, found, "git", "switch", branch)
 }
 
-func (g *gitRepo) Untracked(ctx context.Context) ([]string, error) { return g.others(ctx, call{}) }
+func (g *gitRepo) Untracked(ctx context.Context) ([]string, error) {
+	return g.untrackedFiles(ctx, call{})
+}
 
 func (g *gitRepo) UntrackState(context.Context) error { return nil }
 

@@ -42,7 +42,7 @@ func (g *gitRepo) commit(ctx context.Context, s *scratch, intent state.Intent) (
 	if _, err := g.Head(ctx, strings.TrimPrefix(intent.Branch, heads)); err != nil {
 		return Landed{}, err
 	}
-	entries, err := g.committed(ctx, intent)
+	entries, err := g.recordedChanges(ctx, intent)
 	if errors.Is(err, ErrUnknownTree) {
 		return Landed{}, ErrAbsent
 	}
@@ -64,7 +64,7 @@ func (g *gitRepo) commit(ctx context.Context, s *scratch, intent state.Intent) (
 	g.trees.put(id, intent.Tree)
 	// The index follows the branch. Were it ahead after a kill, the user's next
 	// commit would take the phase with it.
-	err = together(
+	err = runConcurrently(
 		func() error { return g.updateIndex(ctx, s, intent.Tree, entries, nil) },
 		func() error { return g.flush(intent.Branch, loosePath(id)) },
 	)
@@ -96,11 +96,11 @@ func (o *objects) writeCommit(ctx context.Context, c newCommit) (string, error) 
 	if c.sign {
 		args = append(args, "-S")
 	}
-	return o.line(ctx, call{stdin: strings.NewReader(c.message), env: c.env, signs: c.sign}, args...)
+	return o.gitLine(ctx, call{stdin: strings.NewReader(c.message), env: c.env, signs: c.sign}, args...)
 }
 
-// committed lists what the recorded commit changes.
-func (g *gitRepo) committed(ctx context.Context, intent state.Intent) ([]entry, error) {
+// recordedChanges lists what the recorded commit changes.
+func (g *gitRepo) recordedChanges(ctx context.Context, intent state.Intent) ([]entry, error) {
 	parentTree, err := g.treeOf(ctx, parentOf(intent))
 	if err != nil {
 		return nil, err
@@ -138,7 +138,7 @@ func (g *gitRepo) recognise(ctx context.Context, s *scratch, intent state.Intent
 // catchUpIndex updates the index after a crash, but keeps what was staged since:
 // an entry that is not the parent's, and that matches the working copy.
 func (g *gitRepo) catchUpIndex(ctx context.Context, s *scratch, intent state.Intent) error {
-	entries, err := g.committed(ctx, intent)
+	entries, err := g.recordedChanges(ctx, intent)
 	if err != nil {
 		return err
 	}
@@ -161,20 +161,22 @@ func (g *gitRepo) catchUpIndex(ctx context.Context, s *scratch, intent state.Int
 // updateIndex stages the committed paths alone, so that the rest of what the
 // user staged stays. A flagged entry was committed as the index has it.
 func (g *gitRepo) updateIndex(ctx context.Context, s *scratch, tree string, entries []entry, keep []string) error {
-	odd, err := g.oddities(ctx)
+	facts, err := g.examineIndex(ctx)
 	if err != nil {
 		return err
 	}
-	if odd.runFiles {
+	if facts.runFiles {
 		if err := g.unstageOwnFiles(ctx, s, tree); err != nil {
 			return err
 		}
 	}
-	if entries, _ = divide(entries, slices.AppendSeq(keep, maps.Keys(odd.flagged))); len(entries) == 0 {
+	entries, _ = divide(entries, slices.AppendSeq(keep, maps.Keys(facts.flagged)))
+	if len(entries) == 0 {
 		return nil
 	}
 	update := func() error { return g.setEntries(ctx, call{hold: s}, entries, after) }
-	if err = update(); exited(err, 128) && g.awaitIndex(ctx) == nil {
+	err = update()
+	if exitedWith(err, 128) && g.awaitIndex(ctx) == nil {
 		err = update()
 	}
 	// Until a refresh, every snapshot reads these files again. It only saves

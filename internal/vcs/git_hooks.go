@@ -52,7 +52,7 @@ func (g *gitRepo) withHooks(ctx context.Context, p Proposal, names []string, job
 	if err := h.locate(ctx); err != nil || !slices.ContainsFunc(names, h.has) {
 		return false, err
 	}
-	identity, err := g.line(ctx, call{}, "var", "GIT_AUTHOR_IDENT")
+	identity, err := g.gitLine(ctx, call{}, "var", "GIT_AUTHOR_IDENT")
 	if err != nil {
 		return false, err
 	}
@@ -78,12 +78,12 @@ func (h *hookRunner) locate(ctx context.Context) (err error) {
 		h.folder = filepath.Join(h.common, "hooks")
 		return nil
 	}
-	folder, err := h.line(ctx, call{}, "rev-parse", "--git-path", "hooks")
+	folder, err := h.gitLine(ctx, call{}, "rev-parse", "--git-path", "hooks")
 	if err != nil {
 		return err
 	}
-	h.folder = resolve(h.root, folder)
-	inCheckout := resolve(MainRoot(h.root, state.Git), folder)
+	h.folder = resolveFrom(h.root, folder)
+	inCheckout := resolveFrom(MainRoot(h.root, state.Git), folder)
 	entries, _ := os.ReadDir(inCheckout) // With no such folder there is nothing to borrow.
 	if slices.ContainsFunc(entries, func(e os.DirEntry) bool { return !exists(h.folder, e.Name()) }) {
 		h.folder = inCheckout
@@ -111,7 +111,7 @@ func (h *hookRunner) run(ctx context.Context, index, name string, args ...string
 	err := policy.Run(ctx, proc.Cmd{
 		Argv: slices.Concat(argv, []string{"hook", "run", "--ignore-missing", name, "--"}, args),
 		Dir:  h.root, Env: h.env.With(h.author...).With("GIT_INDEX_FILE="+index, "GIT_EDITOR=:", "PWD="+h.root),
-		Stdout: output, Stderr: output, Hold: slices.Concat(h.scratch.files(), h.proposal.Hold),
+		Stdout: output, Stderr: output, Hold: slices.Concat(h.scratch.lockFiles(), h.proposal.Hold),
 		Group: proc.Interruptible, EndDaemons: true, Timeout: h.proposal.HookTimeout, Grace: hookGrace,
 	})
 	exit, refused := errors.AsType[*proc.ExitError](err)
@@ -131,7 +131,7 @@ func (h *hookRunner) run(ctx context.Context, index, name string, args ...string
 // runBeforeCommit shows the hooks an index that holds the proposed commit.
 func (h *hookRunner) runBeforeCommit(ctx context.Context, out *Prepared) error {
 	s := h.scratch
-	if err := s.borrow(h.index()); err != nil {
+	if err := s.borrowIndex(h.index()); err != nil {
 		return err
 	}
 	for _, args := range [][]string{{"read-tree", "-i", "--reset", out.Anchor.Tree}, {"update-index", "-q", "--refresh"}} {
@@ -147,7 +147,7 @@ func (h *hookRunner) runBeforeCommit(ctx context.Context, out *Prepared) error {
 		return err
 	}
 	out.Message = message
-	tree, err := h.line(ctx, s.onIndex(), "write-tree")
+	tree, err := h.gitLine(ctx, s.onIndex(), "write-tree")
 	if err != nil {
 		return err
 	}
@@ -197,7 +197,8 @@ func (h *hookRunner) editMessage(ctx context.Context, message string) (string, e
 	if message, err = h.cleanUp(ctx, text.Decode(edited)); err != nil {
 		return "", err
 	}
-	if message = strings.TrimSpace(message); message == "" {
+	message = strings.TrimSpace(message)
+	if message == "" {
 		return "", &HookError{Hook: CommitMsg, Output: "the hook left the message empty"}
 	}
 	return message, nil

@@ -13,8 +13,8 @@ import (
 	"strings"
 )
 
-// oddities are the entries of an index that need care.
-type oddities struct {
+// indexFacts are the entries of an index that need care.
+type indexFacts struct {
 	conflicts, submodules []string
 	// flagged holds the entries that are skip-worktree or assume-unchanged.
 	flagged map[string]Version
@@ -24,41 +24,47 @@ type oddities struct {
 
 func (g *gitRepo) index() string { return filepath.Join(g.dir, "index") }
 
-// oddities examines the user's index.
-func (g *gitRepo) oddities(ctx context.Context) (oddities, error) {
-	odd := oddities{flagged: map[string]Version{}}
+// examineIndex examines the user's index.
+func (g *gitRepo) examineIndex(ctx context.Context) (indexFacts, error) {
+	facts := indexFacts{flagged: map[string]Version{}}
 	data, err := os.ReadFile(g.index())
-	if errors.Is(err, fs.ErrNotExist) || plainIndex(data) {
-		return odd, nil
+	if errors.Is(err, fs.ErrNotExist) || isPlainIndex(data) {
+		return facts, nil
 	}
 	out, err := g.git(ctx, call{}, "ls-files", "-z", "--stage", "-v")
 	for _, record := range records(out) {
 		about, path, _ := strings.Cut(record, "\t")
 		f := strings.Fields(about)
 		if len(f) != 4 {
-			return odd, fmt.Errorf("read git ls-files: unexpected %q", record)
+			return facts, fmt.Errorf("read git ls-files: unexpected %q", record)
 		}
 		if f[3] != "0" {
-			odd.conflicts = append(odd.conflicts, path)
+			facts.conflicts = append(facts.conflicts, path)
 		} else if f[0] != "H" {
-			odd.flagged[path] = version{f[1], f[2]}.exported()
+			facts.flagged[path] = version{f[1], f[2]}.exported()
 		}
 		if f[1] == modeGitlink {
-			odd.submodules = append(odd.submodules, path)
+			facts.submodules = append(facts.submodules, path)
 		}
-		odd.runFiles = odd.runFiles || isRunFile(path)
+		facts.runFiles = facts.runFiles || isRunFile(path)
 	}
-	odd.conflicts = slices.Compact(odd.conflicts)
-	return odd, err
+	facts.conflicts = slices.Compact(facts.conflicts)
+	return facts, err
 }
 
-// plainIndex saves a process for the usual index: version 2, SHA-1, in one file,
-// with no oddity. For anything else, git is asked. The layout is in
+// isPlainIndex saves a process for the usual index: version 2, SHA-1, in one file,
+// with none of those entries. For anything else, git is asked. The layout is in
 // gitformat-index(5).
-func plainIndex(data []byte) bool {
+func isPlainIndex(data []byte) bool {
 	const (
-		header, modeAt, flagsAt, nameAt = 12, 24, 60, 62
-		nameMask, gitlink, checksum     = 0xfff, 0o160000, 20
+		header   = 12
+		checksum = 20
+		// These are offsets within an entry.
+		modeAt   = 24
+		flagsAt  = 60
+		nameAt   = 62
+		nameMask = 0xfff
+		gitlink  = 0o160000
 	)
 	if len(data) < header || string(data[:8]) != "DIRC\x00\x00\x00\x02" {
 		return false

@@ -17,14 +17,14 @@ func (g *gitRepo) Snapshot(ctx context.Context, branch string) (snap Snapshot, e
 		if snap.Head, err = g.Head(ctx, branch); err != nil {
 			return err
 		}
-		var odd oddities
+		var facts indexFacts
 		var staged digest
-		err := together(
+		err := runConcurrently(
 			func() (err error) {
-				if odd, err = g.oddities(ctx); err != nil {
+				if facts, err = g.examineIndex(ctx); err != nil {
 					return err
 				}
-				if err := refuseConflicts(odd.conflicts); err != nil {
+				if err := refuseConflicts(facts.conflicts); err != nil {
 					return err
 				}
 				snap.HeadTree, err = g.treeOf(ctx, snap.Head)
@@ -43,10 +43,10 @@ func (g *gitRepo) Snapshot(ctx context.Context, branch string) (snap Snapshot, e
 			return err
 		}
 		taken, left := divide(entries, pathsOf(g.keptOut.addedIn(entries)))
-		if err := g.checkGitlinks(ctx, odd.submodules, taken); err != nil {
+		if err := g.checkGitlinks(ctx, facts.submodules, taken); err != nil {
 			return err
 		}
-		snap.Tree, err = g.without(ctx, s, snap.Tree, left)
+		snap.Tree, err = g.undoEntries(ctx, s, snap.Tree, left)
 		return err
 	})
 	return snap, err
@@ -56,7 +56,7 @@ func (g *gitRepo) Snapshot(ctx context.Context, branch string) (snap Snapshot, e
 // always starts from the user's index: an earlier snapshot's would keep files
 // ignored since.
 func (g *gitRepo) addAll(ctx context.Context, s *scratch) (digest, error) {
-	if err := s.borrow(g.index()); err != nil {
+	if err := s.borrowIndex(g.index()); err != nil {
 		return digest{}, err
 	}
 	c := s.onIndex()
@@ -66,8 +66,8 @@ func (g *gitRepo) addAll(ctx context.Context, s *scratch) (digest, error) {
 	}
 	if _, err := g.git(ctx, c, "add", "--all", "--sparse", "--no-ignore-errors", "--no-warn-embedded-repo"); err != nil {
 		// git cannot add a repository that has no commit.
-		others, _ := g.others(ctx, call{})
-		return digest{}, cmp.Or(refuseNested(folders(others)), err)
+		others, _ := g.untrackedFiles(ctx, call{})
+		return digest{}, cmp.Or(refuseNested(nestedRepositories(others)), err)
 	}
 	data, err := os.ReadFile(s.index())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -81,8 +81,8 @@ func (g *gitRepo) addAll(ctx context.Context, s *scratch) (digest, error) {
 // search for secrets will ask for it.
 func (g *gitRepo) writeTree(ctx context.Context, s *scratch, base string) (tree string, err error) {
 	var diff rawAndPatch
-	err = together(
-		func() (err error) { tree, err = g.line(ctx, s.onIndex(), "write-tree"); return err },
+	err = runConcurrently(
+		func() (err error) { tree, err = g.gitLine(ctx, s.onIndex(), "write-tree"); return err },
 		func() error {
 			c := s.onIndex()
 			c.stdout = &diff
@@ -100,8 +100,8 @@ func (g *gitRepo) writeTree(ctx context.Context, s *scratch, base string) (tree 
 	return tree, g.rememberDiff(base, tree, &diff)
 }
 
-// folders picks the nested repositories from a list of others.
-func folders(others []string) []string {
+// nestedRepositories picks the nested repositories from a list of others.
+func nestedRepositories(others []string) []string {
 	var names []string
 	for _, path := range others {
 		if name, ok := strings.CutSuffix(path, "/"); ok {

@@ -20,8 +20,8 @@ func commitsOf(head, prefix string) []string {
 	return ids
 }
 
-// between lists the commits after base, up to head.
-func (o *objects) between(ctx context.Context, base, head string, flags ...string) (string, error) {
+// commitsBetween lists the commits after base, up to head.
+func (o *objects) commitsBetween(ctx context.Context, base, head string, flags ...string) (string, error) {
 	return o.git(ctx, call{}, slices.Concat([]string{"rev-list", "--ignore-missing"}, flags, commitsOf(head, ""), commitsOf(base, "^"), []string{"--"})...)
 }
 
@@ -30,11 +30,11 @@ func (o *objects) Descends(ctx context.Context, base, head string) (bool, error)
 		return true, nil
 	}
 	return o.descent.get([2]string{base, head}, func() (bool, error) {
-		lost, err := o.between(ctx, head, base, "--max-count=1")
+		lost, err := o.commitsBetween(ctx, head, base, "--max-count=1")
 		if lost != "" || err != nil {
 			return false, err
 		}
-		return !slices.ContainsFunc(commitsOf(base, ""), func(id string) bool { return o.lacks(ctx, id) }), nil
+		return !slices.ContainsFunc(commitsOf(base, ""), func(id string) bool { return o.lacksObject(ctx, id) }), nil
 	})
 }
 
@@ -48,7 +48,7 @@ type recorded struct {
 // withTrailer finds the first such commit after base, up to head. It is zero if
 // there is none.
 func (o *objects) withTrailer(ctx context.Context, base, head, transaction string) (recorded, error) {
-	out, err := o.between(ctx, base, head, "--no-commit-header", "--format=%H %T %P", "--topo-order", "--reverse", "--fixed-strings", "--grep="+state.TrailerLine(transaction))
+	out, err := o.commitsBetween(ctx, base, head, "--no-commit-header", "--format=%H %T %P", "--topo-order", "--reverse", "--fixed-strings", "--grep="+state.TrailerLine(transaction))
 	first, _, _ := strings.Cut(out, "\n")
 	ids := strings.Fields(first)
 	if len(ids) < 2 {
@@ -62,7 +62,8 @@ func (o *objects) Successor(ctx context.Context, base, head string, c state.Comm
 		return c, err
 	}
 	found, err := o.withTrailer(ctx, base, head, c.Transaction)
-	if c.ID = found.Commit; err == nil && c.ID != "" {
+	c.ID = found.Commit
+	if err == nil && c.ID != "" {
 		parent, _, _ := strings.Cut(found.parents, " ")
 		c.Base, err = o.treeOf(ctx, parent)
 	}
@@ -70,19 +71,19 @@ func (o *objects) Successor(ctx context.Context, base, head string, c state.Comm
 }
 
 func (g *gitRepo) WayBack(ctx context.Context, _, base string) string {
-	if g.lacks(ctx, base) {
+	if g.lacksObject(ctx, base) {
 		return ""
 	}
 	return text.Command("git", "reset", "--soft", base)
 }
 
 func (j *jjRepo) WayBack(ctx context.Context, branch, base string) string {
-	working, err := j.jj(ctx, nil, "log", asItIs, "--no-graph", "-r", "@", "-T", "self.commit_id()")
-	if err != nil || j.lacks(ctx, base) {
+	working, err := j.jj(ctx, nil, "log", noSnapshot, "--no-graph", "-r", "@", "-T", "self.commit_id()")
+	if err != nil || j.lacksObject(ctx, base) {
 		return ""
 	}
 	return strings.Join([]string{
 		text.Command("jj", "new", base), text.Command("jj", "restore", "--from", working),
-		text.Command("jj", "bookmark", "set", "--allow-backwards", "-r", base, symbol(branch)),
+		text.Command("jj", "bookmark", "set", "--allow-backwards", "-r", base, revsetSymbol(branch)),
 	}, " && ")
 }

@@ -48,7 +48,7 @@ func LinkedWorktrees(root string, backend state.Backend) []string {
 	for _, entry := range entries {
 		folder := filepath.Join(registry, entry.Name())
 		if link := readLine(filepath.Join(folder, "gitdir")); link != "" {
-			roots = append(roots, filepath.Dir(resolve(folder, link)))
+			roots = append(roots, filepath.Dir(resolveFrom(folder, link)))
 		}
 	}
 	return roots

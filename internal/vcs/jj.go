@@ -23,8 +23,8 @@ type jjRepo struct {
 
 func (j *jjRepo) Backend() state.Backend { return state.JJ }
 
-// quote makes a string literal for a revset, fileset or template.
-func quote(s string) string {
+// jjString makes a string literal for a revset, fileset or template.
+func jjString(s string) string {
 	var b strings.Builder
 	for _, c := range []byte(s) {
 		if c < ' ' || c == '"' || c == '\\' {
@@ -36,7 +36,7 @@ func quote(s string) string {
 	return `"` + b.String() + `"`
 }
 
-func bookmark(name string) string { return "bookmarks(exact:" + quote(name) + ")" }
+func bookmarkRevset(name string) string { return "bookmarks(exact:" + jjString(name) + ")" }
 
 func (j *jjRepo) Ready(ctx context.Context) error {
 	version := func() error {
@@ -54,19 +54,19 @@ func (j *jjRepo) Ready(ctx context.Context) error {
 		}
 		return err
 	}
-	return together(version, func() error { return j.requireGit(ctx) }, func() error { return j.withScratch(ctx, identity) })
+	return runConcurrently(version, func() error { return j.requireGit(ctx) }, func() error { return j.withScratch(ctx, identity) })
 }
 
 // Enter sets the bookmark on the parent of @. Where @ has several, or only the
 // root, the first commit sets it.
 func (j *jjRepo) Enter(ctx context.Context, branch string) error {
 	return j.withScratch(ctx, func(s *scratch) error {
-		at, err := j.look(ctx, s, branch, "none()")
+		at, err := j.readPosition(ctx, s, branch, "none()")
 		switch {
 		case err != nil:
 			return err
-		case at.astray():
-			_, err = j.jj(ctx, s, "new", bookmark(branch))
+		case at.isOffBranch():
+			_, err = j.jj(ctx, s, "new", bookmarkRevset(branch))
 		case len(at.marked) == 0 && len(at.working.parents) == 1:
 			err = j.setBookmark(ctx, s, branch, at.working.parents[0])
 		}
@@ -75,7 +75,7 @@ func (j *jjRepo) Enter(ctx context.Context, branch string) error {
 }
 
 func (j *jjRepo) setBookmark(ctx context.Context, s *scratch, branch, commit string) error {
-	if _, err := j.jj(ctx, s, "bookmark", "set", "--allow-backwards", "-r", "commit_id("+commit+")", "--", quote(branch)); err != nil {
+	if _, err := j.jj(ctx, s, "bookmark", "set", "--allow-backwards", "-r", "commit_id("+commit+")", "--", jjString(branch)); err != nil {
 		return err
 	}
 	return j.export(ctx, s, branch, commit)
@@ -87,12 +87,14 @@ func (j *jjRepo) export(ctx context.Context, s *scratch, branch, commit string) 
 	if filepath.Base(j.common) != ".git" || readLine(filepath.Join(j.common, heads, branch)) == commit {
 		return nil
 	}
-	_, err := j.jj(ctx, s, "git", "export", asItIs)
+	_, err := j.jj(ctx, s, "git", "export", noSnapshot)
 	return err
 }
 
 // Untracked lists every file that is not ignored: to ask jj would be to write.
-func (j *jjRepo) Untracked(ctx context.Context) ([]string, error) { return j.others(ctx, j.noIndex()) }
+func (j *jjRepo) Untracked(ctx context.Context) ([]string, error) {
+	return j.untrackedFiles(ctx, j.noIndex())
+}
 
 func (j *jjRepo) UntrackState(ctx context.Context) error {
 	return j.withScratch(ctx, func(s *scratch) error {
@@ -102,8 +104,8 @@ func (j *jjRepo) UntrackState(ctx context.Context) error {
 }
 
 func (j *jjRepo) Remote(ctx context.Context) (Remote, error) {
-	name, err := j.jj(ctx, nil, "config", "get", asItIs, "git.push")
-	if err != nil && !exited(err, 1) {
+	name, err := j.jj(ctx, nil, "config", "get", noSnapshot, "git.push")
+	if err != nil && !exitedWith(err, 1) {
 		return Remote{}, err
 	}
 	return j.remote(ctx, strings.TrimSpace(name))
@@ -123,12 +125,12 @@ func (j *jjRepo) Push(ctx context.Context, remote, branch, name string) error {
 	if err := run("git", "import"); err != nil || name != branch {
 		return err
 	}
-	return run("bookmark", "track", "--remote=exact:"+quote(remote), "--", "exact:"+quote(branch))
+	return run("bookmark", "track", "--remote=exact:"+jjString(remote), "--", "exact:"+jjString(branch))
 }
 
 // Head asks jj only if something has happened since @ was last seen.
 func (j *jjRepo) Head(ctx context.Context, branch string) (string, error) {
-	working, known := j.onIt.peek(j.moment(branch))
+	working, known := j.onIt.peek(j.operationStamp(branch))
 	if known {
 		return working.head(), nil
 	}
@@ -138,19 +140,19 @@ func (j *jjRepo) Head(ctx context.Context, branch string) (string, error) {
 
 // onBranch snapshots, and refuses an @ that has left the branch.
 func (j *jjRepo) onBranch(ctx context.Context, s *scratch, branch string) (revision, error) {
-	at, err := j.look(ctx, s, branch, "none()")
+	at, err := j.readPosition(ctx, s, branch, "none()")
 	if err != nil {
 		return revision{}, err
 	}
-	if at.astray() {
+	if at.isOffBranch() {
 		return revision{}, j.refuseAstray(ctx, branch)
 	}
-	j.onIt.put(j.moment(branch), at.working)
+	j.onIt.put(j.operationStamp(branch), at.working)
 	return at.working, nil
 }
 
-// moment changes with each jj operation, and with a checkout through git.
-func (j *jjRepo) moment(branch string) string {
+// operationStamp changes with each jj operation, and with a checkout through git.
+func (j *jjRepo) operationStamp(branch string) string {
 	operations, _ := os.ReadDir(filepath.Join(jjRepoDir(j.root), "op_heads", "heads"))
 	return fmt.Sprint(branch, operations, readLine(filepath.Join(j.common, "HEAD")))
 }
@@ -174,7 +176,7 @@ func (j *jjRepo) Uncommitted(ctx context.Context) ([]string, error) {
 	}
 	const template = `if(self.parents().len() == 1, self.parents().map(|p| p.commit_id()).join(""), self.commit_id())` +
 		` ++ "\0" ++ if(self.parents().len() > 1, self.diff().files().map(|f| f.path() ++ "\0").join(""))`
-	out, err := j.jj(ctx, nil, "log", asItIs, "--no-graph", "-r", "@", "-T", template)
+	out, err := j.jj(ctx, nil, "log", noSnapshot, "--no-graph", "-r", "@", "-T", template)
 	if err != nil {
 		return nil, err
 	}

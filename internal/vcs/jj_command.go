@@ -11,14 +11,14 @@ import (
 )
 
 const (
-	// asItIs makes jj work on its last snapshot.
-	asItIs = "--ignore-working-copy"
+	// noSnapshot makes jj use its last snapshot instead of taking a new one.
+	noSnapshot = "--ignore-working-copy"
 	// jjGrace is the time that jj has to finish after an interrupt. Ended between
 	// its two writes, it would leave the workspace stale.
 	jjGrace = 3 * time.Second
-	// signature is an argument by which jj's log shows an operation to be ours.
-	signature = "--config=ui.log-word-wrap=false"
-	stale     = "jj workspace update-stale"
+	// operationTag is an argument by which jj's log shows an operation to be ours.
+	operationTag = "--config=ui.log-word-wrap=false"
+	stale        = "jj workspace update-stale"
 )
 
 func (j *jjRepo) jj(ctx context.Context, s *scratch, args ...string) (string, error) {
@@ -37,29 +37,29 @@ func (j *jjRepo) stream(ctx context.Context, s *scratch, w io.Writer, args ...st
 	defer stopWatching()
 	argv := []string{
 		"jj", "--no-pager", "--color=never", "--quiet",
-		"--config=fsmonitor.backend=none", signature,
+		"--config=fsmonitor.backend=none", operationTag,
 	}
 	ignoring, err := j.ignoringKeptOut(ctx)
 	if err != nil {
 		return err
 	}
-	cmd := proc.Cmd{Argv: append(argv, args...), Dir: j.root, Env: j.env.With(ignoring...), Stdout: w, Hold: s.files()}
+	cmd := proc.Cmd{Argv: append(argv, args...), Dir: j.root, Env: j.env.With(ignoring...), Stdout: w, Hold: s.lockFiles()}
 	_, err = proc.Output(patient, cmd)
 	// jj gives up, before it has done anything, if it loads the repository just as
 	// another jj publishes an operation.
-	for tries := 0; tries < 3 && said(err, "sibling of the working copy's operation"); tries++ {
+	for tries := 0; tries < 3 && stderrMentions(err, "sibling of the working copy's operation"); tries++ {
 		_, err = proc.Output(patient, cmd)
 	}
-	if said(err, stale) && s != nil && j.undoHalfSnapshot(patient, err) {
+	if stderrMentions(err, stale) && s != nil && j.undoHalfSnapshot(patient, err) {
 		_, err = proc.Output(patient, cmd)
 	}
 	if cause := context.Cause(patient); err != nil && fault.Is(cause, SignerTimeout) {
 		return cause
 	}
-	if said(err, stale) {
+	if stderrMentions(err, stale) {
 		return fault.New(StaleWorkspace, "the jj workspace is stale; run `%s`", stale).Try(stale)
 	}
-	return explain("jj", args, err)
+	return asRefusal("jj", args, err)
 }
 
 // undoHalfSnapshot mends a workspace that is stale only because a snapshot of
@@ -70,12 +70,12 @@ func (j *jjRepo) undoHalfSnapshot(ctx context.Context, refusal error) bool {
 	// shows it in its own log.
 	const template = `if(self.snapshot() || self.description() == "untrack paths",` +
 		` self.parents().map(|p| p.id().short(12)).join("+") ++ "\n" ++ builtin_op_log_compact)`
-	out, err := j.jj(ctx, nil, "operation", "log", asItIs, "--no-graph", "--limit=1", "-T", template)
+	out, err := j.jj(ctx, nil, "operation", "log", noSnapshot, "--no-graph", "--limit=1", "-T", template)
 	parent, shown, _ := strings.Cut(out, "\n")
-	if err != nil || !strings.Contains(shown, signature) || !said(refusal, "since operation "+parent) {
+	if err != nil || !strings.Contains(shown, operationTag) || !stderrMentions(refusal, "since operation "+parent) {
 		return false
 	}
-	_, err = j.jj(ctx, nil, "operation", "restore", asItIs, parent)
+	_, err = j.jj(ctx, nil, "operation", "restore", noSnapshot, parent)
 	// Within the same second the next snapshot would be the very commit that was
 	// taken back, which jj refuses to make.
 	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))

@@ -27,7 +27,7 @@ func (j *jjRepo) Prepare(ctx context.Context, p Proposal) (Prepared, error) {
 	err = j.withScratch(ctx, func(s *scratch) error {
 		id := p.Snapshot.Working
 		working, err := j.seen.get(id, func() (revision, error) {
-			at, err := j.look(ctx, s, p.Branch, "commit_id("+id+")")
+			at, err := j.readPosition(ctx, s, p.Branch, "commit_id("+id+")")
 			found, _ := at.find(func(r revision) bool { return r.id == id })
 			return found, err
 		})
@@ -69,7 +69,7 @@ func (j *jjRepo) selection(ctx context.Context, s *scratch, working revision, om
 
 func (j *jjRepo) fingerprint(ctx context.Context, commit string, files []string) (string, error) {
 	sum := sha256.New()
-	err := j.stream(ctx, nil, sum, append([]string{"diff", asItIs, "--git", "-r", "commit_id(" + commit + ")", "--"}, files...)...)
+	err := j.stream(ctx, nil, sum, append([]string{"diff", noSnapshot, "--git", "-r", "commit_id(" + commit + ")", "--"}, files...)...)
 	return hex.EncodeToString(sum.Sum(nil)), err
 }
 
@@ -85,7 +85,7 @@ func (at position) find(match func(revision) bool) (revision, bool) {
 func (j *jjRepo) Complete(ctx context.Context, intent state.Intent, branch string, omit []string) (landed Landed, err error) {
 	err = j.withScratch(ctx, func(s *scratch) error {
 		t := &transaction{jjRepo: j, scratch: s, intent: intent, branch: branch, omit: omit}
-		made, at, err := t.land(ctx)
+		made, at, err := t.findOrCommit(ctx)
 		if err != nil {
 			return err
 		}
@@ -93,10 +93,10 @@ func (j *jjRepo) Complete(ctx context.Context, intent state.Intent, branch strin
 		if landed.Tree, err = j.treeOf(ctx, made.id); err != nil {
 			return err
 		}
-		if err := t.mark(ctx, made, at); err != nil {
+		if err := t.moveBookmark(ctx, made, at); err != nil {
 			return err
 		}
-		if err := t.dropTwin(ctx, made); err != nil {
+		if err := t.dropDuplicate(ctx, made); err != nil {
 			return err
 		}
 		return j.flush(loosePath(made.id), loosePath(at.working.id), loosePath(landed.Tree))
@@ -113,46 +113,46 @@ type transaction struct {
 	omit    []string
 }
 
-// land returns the commit, and makes it first if it is missing.
-func (t *transaction) land(ctx context.Context) (revision, position, error) {
+// findOrCommit returns the commit, and makes it first if it is missing.
+func (t *transaction) findOrCommit(ctx context.Context) (revision, position, error) {
 	// Straight after Prepare there is nothing to look for. If @ has changed all
 	// the same, the split refuses, and the search below finds out why.
-	if working, ok := t.prepared.peek(t.intent.Anchor); ok && !working.ourOwn() {
+	if working, ok := t.prepared.peek(t.intent.Anchor); ok && !working.hasOurTrailer() {
 		if err := t.split(ctx, working); fault.Is(err, SignerTimeout) {
 			return revision{}, position{}, err
 		}
 	}
 	// The change id finds it without reading every description in the history.
-	for _, among := range []string{"change_id(" + quote(t.intent.Change) + ")", "description(substring:" + quote(state.TrailerLine(t.intent.ID)) + ")"} {
-		at, err := t.look(ctx, t.scratch, t.branch, "::(@ | "+bookmark(t.branch)+") & "+among)
+	for _, among := range []string{"change_id(" + jjString(t.intent.Change) + ")", "description(substring:" + jjString(state.TrailerLine(t.intent.ID)) + ")"} {
+		at, err := t.readPosition(ctx, t.scratch, t.branch, "::(@ | "+bookmarkRevset(t.branch)+") & "+among)
 		if err != nil {
 			return revision{}, at, err
 		}
-		if made, ok := at.find(t.made); ok {
+		if made, ok := at.find(t.isFinishedCommit); ok {
 			return made, at, nil
 		}
 		if at.working.change == t.intent.Change {
 			return t.commit(ctx, at)
 		}
 	}
-	return revision{}, position{}, t.absent(ctx)
+	return revision{}, position{}, t.explainAbsence(ctx)
 }
 
-// made reports whether r is the finished commit. The TypeScript apnea describes
+// isFinishedCommit reports whether r is the finished commit. The TypeScript apnea describes
 // @ first, which only its fingerprint can vouch for.
-func (t *transaction) made(r revision) bool {
+func (t *transaction) isFinishedCommit(r revision) bool {
 	return !r.working && strings.Contains(r.description, state.TrailerLine(t.intent.ID))
 }
 
-// absent tells a change that is gone from one that @ has merely left.
-func (t *transaction) absent(ctx context.Context) error {
-	at, err := t.look(ctx, t.scratch, t.branch, "change_id("+quote(t.intent.Change)+")")
+// explainAbsence tells a change that is gone from one that @ has merely left.
+func (t *transaction) explainAbsence(ctx context.Context) error {
+	at, err := t.readPosition(ctx, t.scratch, t.branch, "change_id("+jjString(t.intent.Change)+")")
 	if err != nil {
 		return err
 	}
 	if r, ok := at.find(func(r revision) bool { return r.change == t.intent.Change && !r.behind }); ok {
 		verb := "edit"
-		if t.made(r) {
+		if t.isFinishedCommit(r) {
 			verb = "new"
 		}
 		return refuseBranch(t.branch, "@ has left the change that was being committed", "jj", verb, r.id)
@@ -163,23 +163,23 @@ func (t *transaction) absent(ctx context.Context) error {
 // commit commits @, if it still holds what was recorded.
 func (t *transaction) commit(ctx context.Context, at position) (revision, position, error) {
 	working := at.working
-	if err := t.finish(ctx, at); err != nil {
+	if err := t.commitIfUnchanged(ctx, at); err != nil {
 		return working, at, err
 	}
-	at, err := t.look(ctx, t.scratch, t.branch, "@-")
+	at, err := t.readPosition(ctx, t.scratch, t.branch, "@-")
 	if err != nil {
 		return working, at, err
 	}
-	made, ok := at.find(t.made)
+	made, ok := at.find(t.isFinishedCommit)
 	if !ok {
 		return made, at, errors.New("commit with jj: the new commit is not the parent of @")
 	}
 	return made, at, nil
 }
 
-func (t *transaction) finish(ctx context.Context, at position) error {
+func (t *transaction) commitIfUnchanged(ctx context.Context, at position) error {
 	working := at.working
-	if at.astray() && !working.marked {
+	if at.isOffBranch() && !working.marked {
 		return t.refuseAstray(ctx, t.branch)
 	}
 	if working.conflict {
@@ -196,10 +196,10 @@ func (t *transaction) finish(ctx context.Context, at position) error {
 	if fingerprint != t.intent.Fingerprint {
 		return ErrAbsent
 	}
-	if !working.ourOwn() {
+	if !working.hasOurTrailer() {
 		return t.split(ctx, working)
 	}
-	_, err = t.jj(ctx, t.scratch, append([]string{"commit", asItIs, "--message=" + t.intent.Message, "--"}, files...)...)
+	_, err = t.jj(ctx, t.scratch, append([]string{"commit", noSnapshot, "--message=" + t.intent.Message, "--"}, files...)...)
 	return err
 }
 
@@ -210,13 +210,13 @@ func (t *transaction) split(ctx context.Context, working revision) error {
 	if err != nil {
 		return err
 	}
-	args := []string{"split", asItIs, "-r", "@ & commit_id(" + working.id + ")", "--message=" + t.intent.Message, "--"}
+	args := []string{"split", noSnapshot, "-r", "@ & commit_id(" + working.id + ")", "--message=" + t.intent.Message, "--"}
 	_, err = t.jj(ctx, t.scratch, append(args, files...)...)
 	return err
 }
 
-// mark moves the bookmark up to the commit, and never off later work.
-func (t *transaction) mark(ctx context.Context, made revision, at position) error {
+// moveBookmark moves the bookmark up to the commit, and never off later work.
+func (t *transaction) moveBookmark(ctx context.Context, made revision, at position) error {
 	for _, r := range at.marked {
 		if r.id == made.id {
 			return t.export(ctx, t.scratch, t.branch, made.id)
@@ -224,7 +224,7 @@ func (t *transaction) mark(ctx context.Context, made revision, at position) erro
 		if r.working || slices.Contains(made.parents, r.id) {
 			continue
 		}
-		out, err := t.jj(ctx, nil, "log", asItIs, "--no-graph", "-r", "commit_id("+r.id+") ~ ::commit_id("+made.id+")", "-T", `"x"`)
+		out, err := t.jj(ctx, nil, "log", noSnapshot, "--no-graph", "-r", "commit_id("+r.id+") ~ ::commit_id("+made.id+")", "-T", `"x"`)
 		if err != nil || out != "" {
 			return err
 		}
@@ -232,36 +232,36 @@ func (t *transaction) mark(ctx context.Context, made revision, at position) erro
 	return t.setBookmark(ctx, t.scratch, t.branch, made.id)
 }
 
-// dropTwin removes the earlier @ that a colocated jj leaves beside the commit if
-// it fails between moving git's HEAD and recording its operation. A twin that
+// dropDuplicate removes the earlier @ that a colocated jj leaves beside the commit if
+// it fails between moving git's HEAD and recording its operation. A duplicate that
 // holds anything of its own stays; its description goes to the new @.
-func (t *transaction) dropTwin(ctx context.Context, made revision) error {
+func (t *transaction) dropDuplicate(ctx context.Context, made revision) error {
 	if !made.divergent {
 		return nil
 	}
-	at, err := t.look(ctx, t.scratch, t.branch, "change_id("+quote(made.change)+") & visible_heads() ~ bookmarks() ~ working_copies()")
+	at, err := t.readPosition(ctx, t.scratch, t.branch, "change_id("+jjString(made.change)+") & visible_heads() ~ bookmarks() ~ working_copies()")
 	if err != nil {
 		return err
 	}
-	twin, found := at.find(func(r revision) bool { return r.change == made.change && !r.behind && !r.marked })
+	duplicate, found := at.find(func(r revision) bool { return r.change == made.change && !r.behind && !r.marked })
 	if !found {
 		return nil
 	}
 	var trees [3]string
-	for i, r := range []revision{twin, made, at.working} {
+	for i, r := range []revision{duplicate, made, at.working} {
 		if trees[i], err = t.treeOf(ctx, r.id); err != nil {
 			return err
 		}
 	}
-	described := twin.description != "" && !twin.ourOwn() && twin.description != at.working.description
+	described := duplicate.description != "" && !duplicate.hasOurTrailer() && duplicate.description != at.working.description
 	if !slices.Contains(trees[1:], trees[0]) || described && at.working.description != "" {
 		return nil
 	}
 	if described {
-		if _, err := t.jj(ctx, t.scratch, "describe", "--message="+twin.description); err != nil {
+		if _, err := t.jj(ctx, t.scratch, "describe", "--message="+duplicate.description); err != nil {
 			return err
 		}
 	}
-	_, err = t.jj(ctx, t.scratch, "abandon", "commit_id("+twin.id+")")
+	_, err = t.jj(ctx, t.scratch, "abandon", "commit_id("+duplicate.id+")")
 	return err
 }

@@ -31,11 +31,11 @@ type position struct {
 	marked, all []revision
 }
 
-// look snapshots the working copy, and reads @, the bookmark and further commits.
-func (j *jjRepo) look(ctx context.Context, s *scratch, branch, further string) (position, error) {
+// readPosition snapshots the working copy, and reads @, the bookmark and further commits.
+func (j *jjRepo) readPosition(ctx context.Context, s *scratch, branch, further string) (position, error) {
 	var at position
-	mark := bookmark(branch)
-	out, err := j.jj(ctx, s, "log", "--no-graph", "-r", "@ | "+mark+" | ("+further+")", "-T", fmt.Sprintf(revisionTemplate, quote(mark)))
+	mark := bookmarkRevset(branch)
+	out, err := j.jj(ctx, s, "log", "--no-graph", "-r", "@ | "+mark+" | ("+further+")", "-T", fmt.Sprintf(revisionTemplate, jjString(mark)))
 	if err != nil {
 		return at, err
 	}
@@ -63,32 +63,34 @@ func (j *jjRepo) look(ctx context.Context, s *scratch, branch, further string) (
 	return at, nil
 }
 
-// astray reports whether @ does not descend from the bookmark, or is itself a
+// isOffBranch reports whether @ does not descend from the bookmark, or is itself a
 // finished phase.
-func (at position) astray() bool {
-	return slices.ContainsFunc(at.marked, func(r revision) bool { return !r.behind || r.working && r.ourOwn() })
+func (at position) isOffBranch() bool {
+	return slices.ContainsFunc(at.marked, func(r revision) bool { return !r.behind || r.working && r.hasOurTrailer() })
 }
 
 // refuseAstray leads back to the work in progress, if there is just one such
 // change on top of the bookmark.
 func (j *jjRepo) refuseAstray(ctx context.Context, branch string) error {
-	mark := bookmark(branch)
-	out, _ := j.jj(ctx, nil, "log", asItIs, "--no-graph", "-r", "heads("+mark+"::) ~ "+mark+" ~ working_copies()", "-T", `self.change_id().short() ++ "\0"`)
-	back := []string{"jj", "new", symbol(branch)}
+	mark := bookmarkRevset(branch)
+	out, _ := j.jj(ctx, nil, "log", noSnapshot, "--no-graph", "-r", "heads("+mark+"::) ~ "+mark+" ~ working_copies()", "-T", `self.change_id().short() ++ "\0"`)
+	back := []string{"jj", "new", revsetSymbol(branch)}
 	if left := records(out); len(left) == 1 {
 		back = []string{"jj", "edit", left[0]}
 	}
 	return refuseBranch(branch, "@ is not on top of that bookmark", back...)
 }
 
-// symbol quotes a bookmark for a revset only if it might need it.
-func symbol(name string) string {
+// revsetSymbol quotes a bookmark for a revset only if it might need it.
+func revsetSymbol(name string) string {
 	if strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789/-") == "" && !strings.Contains(name+"-", "--") {
 		return name
 	}
-	return quote(name)
+	return jjString(name)
 }
 
 func (r revision) head() string { return strings.Join(r.parents, "+") }
 
-func (r revision) ourOwn() bool { return strings.Contains(r.description, "\n"+state.Trailer+": ") }
+func (r revision) hasOurTrailer() bool {
+	return strings.Contains(r.description, "\n"+state.Trailer+": ")
+}

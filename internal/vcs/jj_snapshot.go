@@ -20,7 +20,7 @@ func (j *jjRepo) Snapshot(ctx context.Context, branch string) (snap Snapshot, er
 	err = j.withScratch(ctx, func(s *scratch) error {
 		var working revision
 		var present []string
-		err := together(
+		err := runConcurrently(
 			func() (err error) { working, err = j.onBranch(ctx, s, branch); return err },
 			func() (err error) { present, err = j.Untracked(ctx); return err },
 		)
@@ -34,7 +34,7 @@ func (j *jjRepo) Snapshot(ctx context.Context, branch string) (snap Snapshot, er
 			return err
 		}
 		j.seen.put(working.id, working)
-		snap, err = j.record(ctx, s, working, present)
+		snap, err = j.snapshotOf(ctx, s, working, present)
 		return err
 	})
 	return snap, err
@@ -43,7 +43,7 @@ func (j *jjRepo) Snapshot(ctx context.Context, branch string) (snap Snapshot, er
 // untrackKeptOut takes out of @ the kept-out files that an agent's own jj command
 // has put there, and returns @ as it then is.
 func (j *jjRepo) untrackKeptOut(ctx context.Context, s *scratch, branch string, working revision) (revision, error) {
-	if !j.keptOut.any() {
+	if !j.keptOut.isSet() {
 		return working, nil
 	}
 	entries, err := j.changesOf(ctx, s, working)
@@ -66,15 +66,15 @@ func (j *jjRepo) changesOf(ctx context.Context, s *scratch, r revision) ([]entry
 	return j.compare(ctx, base, tree)
 }
 
-// record turns @ into a snapshot whose objects are durable.
-func (j *jjRepo) record(ctx context.Context, s *scratch, working revision, present []string) (Snapshot, error) {
+// snapshotOf turns @ into a snapshot whose objects are durable.
+func (j *jjRepo) snapshotOf(ctx context.Context, s *scratch, working revision, present []string) (Snapshot, error) {
 	snap := Snapshot{Head: working.head(), Working: working.id}
 	base, tree, err := j.treesOf(ctx, s, working)
 	if err != nil {
 		return snap, err
 	}
 	var entries []entry
-	err = together(
+	err = runConcurrently(
 		func() error { return j.refuseSkipped(ctx, tree, present) },
 		func() (err error) { entries, err = j.compare(ctx, base, tree); return err },
 		func() error { return j.flushTree(ctx, base, tree) },
@@ -86,13 +86,13 @@ func (j *jjRepo) record(ctx context.Context, s *scratch, working revision, prese
 	forced := j.keptOut.addedIn(entries)
 	_, left := divide(entries, pathsOf(forced))
 	snap.HeadTree = base
-	snap.Tree, err = j.without(ctx, s, tree, left)
+	snap.Tree, err = j.undoEntries(ctx, s, tree, left)
 	return snap, err
 }
 
 func (j *jjRepo) refuseConflict(ctx context.Context) error {
 	const template = `self.conflicted_files().map(|f| f.path() ++ "\0").join("")`
-	out, _ := j.jj(ctx, nil, "log", asItIs, "--no-graph", "-r", "@ | @-", "-T", template)
+	out, _ := j.jj(ctx, nil, "log", noSnapshot, "--no-graph", "-r", "@ | @-", "-T", template)
 	paths := records(out)
 	slices.Sort(paths)
 	if err := refuseConflicts(slices.Compact(paths)); err != nil {
@@ -118,18 +118,20 @@ func (j *jjRepo) treesOf(ctx context.Context, s *scratch, r revision) (base, tre
 // id. git's merge may differ from jj's, so it only supplies the earlier content
 // of the paths that jj says the commit changes.
 func (j *jjRepo) mergedParents(ctx context.Context, s *scratch, r revision, tree string) (string, error) {
-	left, merged := r.parents[0], ""
+	var merged string
+	left := r.parents[0]
 	for _, right := range r.parents[1:] {
 		out, err := j.git(ctx, j.noIndex(), "merge-tree", "--write-tree", "--allow-unrelated-histories", left, right)
-		if merged, _, _ = strings.Cut(out, "\n"); !state.IsObjectID(merged) {
+		merged, _, _ = strings.Cut(out, "\n")
+		if !state.IsObjectID(merged) {
 			return "", err
 		}
-		left, err = j.line(ctx, call{}, "-c", "user.name=apnea", "-c", "user.email=apnea", "commit-tree", "-m", "merge", "-p", left, "-p", right, merged)
+		left, err = j.gitLine(ctx, call{}, "-c", "user.name=apnea", "-c", "user.email=apnea", "commit-tree", "-m", "merge", "-p", left, "-p", right, merged)
 		if err != nil {
 			return "", err
 		}
 	}
-	out, err := j.jj(ctx, s, "diff", asItIs, "-r", "commit_id("+r.id+")", "-T", `self.source().path() ++ "\0" ++ self.path() ++ "\0"`)
+	out, err := j.jj(ctx, s, "diff", noSnapshot, "-r", "commit_id("+r.id+")", "-T", `self.source().path() ++ "\0" ++ self.path() ++ "\0"`)
 	if err != nil {
 		return "", err
 	}
@@ -138,7 +140,7 @@ func (j *jjRepo) mergedParents(ctx context.Context, s *scratch, r revision, tree
 		return "", err
 	}
 	changed := setOf(records(out))
-	return j.without(ctx, s, tree, slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !changed[e.path] }))
+	return j.undoEntries(ctx, s, tree, slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !changed[e.path] }))
 }
 
 // flushTree makes the objects durable that tree has and base has not.

@@ -35,7 +35,7 @@ func (o *objects) KeepOut(paths []string, folder string) {
 
 // rootOf returns the kept-out path that a file is or lies in, or "".
 func (k *keptOut) rootOf(file string) string {
-	for ; k.any() && file != "."; file = path.Dir(file) {
+	for ; k.isSet() && file != "."; file = path.Dir(file) {
 		if k.roots[file] {
 			return file
 		}
@@ -43,7 +43,7 @@ func (k *keptOut) rootOf(file string) string {
 	return ""
 }
 
-func (k *keptOut) any() bool { return k != nil && len(k.roots) > 0 }
+func (k *keptOut) isSet() bool { return k != nil && len(k.roots) > 0 }
 
 // addedIn picks the kept-out files that are new. They come with `git add -f`, or
 // with a rule that starts with "!", which overrides the file of patterns.
@@ -60,7 +60,7 @@ func (k *keptOut) addedIn(entries []entry) []entry {
 // ignoringKeptOut returns the variables that make git and jj ignore the kept-out
 // files, so that their content does not even reach the object store.
 func (o *objects) ignoringKeptOut(ctx context.Context) ([]string, error) {
-	if !o.keptOut.any() {
+	if !o.keptOut.isSet() {
 		return nil, nil
 	}
 	settings, err := o.settings(ctx)
@@ -72,7 +72,7 @@ func (o *objects) ignoringKeptOut(ctx context.Context) ([]string, error) {
 	if rest, ok := strings.CutPrefix(usersFile, "~/"); ok {
 		usersFile = filepath.Join(o.env.Get("HOME"), rest)
 	}
-	usersPatterns, _ := os.ReadFile(resolve(o.root, usersFile)) // git too goes on without it.
+	usersPatterns, _ := os.ReadFile(resolveFrom(o.root, usersFile)) // git too goes on without it.
 	return o.keptOut.env.get(string(usersPatterns), func() ([]string, error) {
 		file, err := o.keptOut.writePatterns(string(usersPatterns))
 		count, _ := strconv.Atoi(o.env.Get("GIT_CONFIG_COUNT"))
@@ -112,7 +112,7 @@ func (o *objects) NoLongerIgnored(ctx context.Context, paths []string) ([]string
 	c := o.noIndex()
 	c.stdin = strings.NewReader("./" + strings.Join(paths, "\x00./"))
 	out, err := o.git(ctx, c, "check-ignore", "-z", "--stdin", "--no-index")
-	if err != nil && !exited(err, 1) {
+	if err != nil && !exitedWith(err, 1) {
 		return nil, err
 	}
 	ignored := setOf(records(out))
@@ -123,7 +123,7 @@ func (o *objects) NoLongerIgnored(ctx context.Context, paths []string) ([]string
 // which then stay in @, from where no commit of ours takes them.
 func (j *jjRepo) untrack(ctx context.Context, s *scratch, entries []entry) error {
 	_, err := j.jj(ctx, s, append([]string{"file", "untrack", "--", "none()"}, j.literalFilesets(entries)...)...)
-	if said(err, "not ignored") {
+	if stderrMentions(err, "not ignored") {
 		return nil
 	}
 	return err
@@ -135,9 +135,9 @@ func (o *objects) literalFilesets(entries []entry) []string {
 	var names []string
 	for _, e := range entries {
 		if root := o.keptOut.rootOf(e.path); root != "" && root != e.path {
-			names = append(names, "root:"+quote(root))
+			names = append(names, "root:"+jjString(root))
 		} else {
-			names = append(names, "root-file:"+quote(e.path))
+			names = append(names, "root-file:"+jjString(e.path))
 		}
 	}
 	slices.Sort(names)

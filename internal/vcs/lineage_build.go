@@ -18,7 +18,7 @@ type Builder struct {
 
 func (j *jjRepo) Builder(ctx context.Context) (Builder, error) {
 	const template = `"NAME=" ++ config("user.name").as_string() ++ "\0EMAIL=" ++ config("user.email").as_string()`
-	out, err := j.jj(ctx, nil, "log", asItIs, "--no-graph", "-r", "root()", "-T", template)
+	out, err := j.jj(ctx, nil, "log", noSnapshot, "--no-graph", "-r", "root()", "-T", template)
 	b := Builder{objects: j.objects}
 	for _, setting := range records(out) {
 		b.identity = append(b.identity, "GIT_AUTHOR_"+setting, "GIT_COMMITTER_"+setting)
@@ -109,7 +109,7 @@ func (b Builder) mergeTrees(ctx context.Context, ours, theirs string) (tree stri
 }
 
 func (b Builder) commit(ctx context.Context, tree, message string, parents ...string) (Built, error) {
-	sign, err := b.objects.line(ctx, call{}, "config", "--type=bool", "--default=false", "commit.gpgsign")
+	sign, err := b.objects.gitLine(ctx, call{}, "config", "--type=bool", "--default=false", "commit.gpgsign")
 	if err != nil {
 		return Built{}, err
 	}

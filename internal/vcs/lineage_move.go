@@ -169,7 +169,7 @@ func (j *jjRepo) Move(ctx context.Context, branch string, wanted state.Move) err
 				return err
 			}
 		}
-		_, err := j.jj(ctx, s, "git", "export", asItIs)
+		_, err := j.jj(ctx, s, "git", "export", noSnapshot)
 		return err
 	})
 }
@@ -199,7 +199,7 @@ func (g *gitRepo) EnterAt(ctx context.Context, branch, commit string) error {
 func (j *jjRepo) EnterAt(ctx context.Context, branch, commit string) error {
 	var at position
 	err := j.withScratch(ctx, func(s *scratch) (err error) {
-		at, err = j.look(ctx, s, branch, "none()")
+		at, err = j.readPosition(ctx, s, branch, "none()")
 		if err != nil || at.working.head() == commit || !at.working.empty {
 			return err
 		}

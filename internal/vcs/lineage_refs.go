@@ -37,14 +37,14 @@ func (g *gitRepo) Resolve(ctx context.Context, ref string) (Point, error) {
 		full, commit, err := g.checkedOut(ctx)
 		return Point{Commit: commit, Branch: branchOfRef(full)}, err
 	}
-	commit, err := g.line(ctx, call{}, "rev-parse", "--quiet", "--verify", "--end-of-options", ref+"^{commit}")
-	if exited(err, 1) || err == nil && !state.IsObjectID(commit) {
+	commit, err := g.gitLine(ctx, call{}, "rev-parse", "--quiet", "--verify", "--end-of-options", ref+"^{commit}")
+	if exitedWith(err, 1) || err == nil && !state.IsObjectID(commit) {
 		return Point{}, refuseUnknownRef(ref)
 	}
 	if err != nil {
 		return Point{}, err
 	}
-	full, err := g.line(ctx, call{}, "rev-parse", "--quiet", "--verify", "--symbolic-full-name", "--end-of-options", ref)
+	full, err := g.gitLine(ctx, call{}, "rev-parse", "--quiet", "--verify", "--symbolic-full-name", "--end-of-options", ref)
 	return Point{Commit: commit, Branch: branchOfRef(full)}, err
 }
 
@@ -52,7 +52,7 @@ func (g *gitRepo) Resolve(ctx context.Context, ref string) (Point, error) {
 func (j *jjRepo) Resolve(ctx context.Context, ref string) (Point, error) {
 	const template = `self.commit_id() ++ "\0" ++ self.remote_bookmarks().map(|b| b.name() ++ "\0").join("")` +
 		` ++ self.local_bookmarks().map(|b| b.name() ++ "\0").join("") ++ "\n"`
-	out, err := j.jj(ctx, nil, "log", asItIs, "--no-graph", "--limit=2", "--revisions="+cmp.Or(ref, "heads(::@ & bookmarks())"), "-T", template)
+	out, err := j.jj(ctx, nil, "log", noSnapshot, "--no-graph", "--limit=2", "--revisions="+cmp.Or(ref, "heads(::@ & bookmarks())"), "-T", template)
 	single := err == nil && strings.Count(out, "\n") == 1
 	if !single && ref == "" {
 		return Point{}, err
@@ -80,7 +80,7 @@ func (g *gitRepo) Tip(ctx context.Context, branch string) (string, error) {
 }
 
 func (j *jjRepo) Tip(ctx context.Context, branch string) (string, error) {
-	return j.jj(ctx, nil, "log", asItIs, "--no-graph", "--limit=1", "-r", bookmark(branch), "-T", "self.commit_id()")
+	return j.jj(ctx, nil, "log", noSnapshot, "--no-graph", "--limit=1", "-r", bookmarkRevset(branch), "-T", "self.commit_id()")
 }
 
 func (g *gitRepo) BranchNames(ctx context.Context) (local, remote []string, err error) {
@@ -97,7 +97,7 @@ func (g *gitRepo) BranchNames(ctx context.Context) (local, remote []string, err 
 
 func (j *jjRepo) BranchNames(ctx context.Context) (local, remote []string, err error) {
 	const template = `if(self.present(), if(self.remote(), "r", "l") ++ self.name() ++ "\0")`
-	out, err := j.jj(ctx, nil, "bookmark", "list", asItIs, "--all-remotes", "-T", template)
+	out, err := j.jj(ctx, nil, "bookmark", "list", noSnapshot, "--all-remotes", "-T", template)
 	for _, record := range records(strings.ReplaceAll(out, `"`, "")) {
 		if name, isLocal := strings.CutPrefix(record, "l"); isLocal {
 			local = append(local, name)
@@ -110,7 +110,7 @@ func (j *jjRepo) BranchNames(ctx context.Context) (local, remote []string, err e
 
 func (o *objects) Remotes(ctx context.Context) ([]Remote, error) {
 	out, err := o.git(ctx, call{}, "config", "-z", "--get-regexp", `^remote\..*\.(url|pushurl|gh-resolved|glab-resolved)$`)
-	if err != nil && !exited(err, 1) {
+	if err != nil && !exitedWith(err, 1) {
 		return nil, err
 	}
 	settings := map[string]string{}
@@ -128,7 +128,7 @@ func (o *objects) Remotes(ctx context.Context) ([]Remote, error) {
 		r.Written = cmp.Or(settings[r.Name+".pushurl"], settings[r.Name+".url"])
 		r.FetchURL = settings[r.Name+".url"]
 		r.Chosen = settings[r.Name+".gh-resolved"] == "base" || settings[r.Name+".glab-resolved"] == "base"
-		r.URL, err = o.line(ctx, call{}, "remote", "get-url", "--push", "--", r.Name)
+		r.URL, err = o.gitLine(ctx, call{}, "remote", "get-url", "--push", "--", r.Name)
 		if err != nil {
 			return nil, err
 		}
@@ -163,11 +163,11 @@ func (o *objects) Fetch(ctx context.Context, remote, branch string) (string, err
 // online runs in apnea's own process group, where git can ask for a password.
 func (o *objects) online(ctx context.Context, args ...string) (string, error) {
 	out, err := proc.Output(ctx, proc.Cmd{Argv: append([]string{"git"}, args...), Dir: o.root, Env: o.env.With(o.where...), Group: proc.Shared})
-	return string(out), explain("git", args, err)
+	return string(out), asRefusal("git", args, err)
 }
 
 func (o *objects) OwnChanges(ctx context.Context, base, head string) ([]string, error) {
-	commits, err := o.between(ctx, base, head, "--first-parent")
+	commits, err := o.commitsBetween(ctx, base, head, "--first-parent")
 	if err != nil {
 		return nil, err
 	}
@@ -196,11 +196,11 @@ func (j *jjRepo) Keep(ctx context.Context, name, commit string) (string, error) 
 }
 
 func (o *objects) IsShared(ctx context.Context, base, head, pushed string) (bool, error) {
-	all, err := o.between(ctx, base, head, "--count")
+	all, err := o.commitsBetween(ctx, base, head, "--count")
 	if err != nil {
 		return false, err
 	}
-	private, err := o.between(ctx, base+"+"+pushed, head, "--count", "--not", "--remotes", "--not")
+	private, err := o.commitsBetween(ctx, base+"+"+pushed, head, "--count", "--not", "--remotes", "--not")
 	return private != all, err
 }
 

@@ -30,7 +30,7 @@ func Has(root string, backend state.Backend) bool { return exists(root, "."+stri
 
 // Open returns the repository at root. It starts no process and writes nothing.
 func Open(root string, backend state.Backend, env proc.Env) Repo {
-	env = env.Without(misleading()...)
+	env = env.Without(misleadingVariables()...)
 	if backend == state.JJ {
 		store := jjStore(root)
 		// All workspaces share one lock, since they share one log of operations.
@@ -63,7 +63,7 @@ func MainRoot(root string, backend state.Backend) string {
 	// A submodule's repository lies apart from its checkout, and names it.
 	for line := range strings.Lines(readLine(filepath.Join(common, "config"))) {
 		if checkout, ok := strings.CutPrefix(strings.TrimSpace(line), "worktree = "); ok {
-			return resolve(common, checkout)
+			return resolveFrom(common, checkout)
 		}
 	}
 	return root
@@ -74,15 +74,15 @@ func MainRoot(root string, backend state.Backend) string {
 func gitDirs(root string) (dir, common string) {
 	dir = filepath.Join(root, ".git")
 	if target, ok := strings.CutPrefix(readLine(dir), "gitdir: "); ok {
-		dir = resolve(root, target)
+		dir = resolveFrom(root, target)
 	}
-	return dir, resolve(dir, readLine(filepath.Join(dir, "commondir")))
+	return dir, resolveFrom(dir, readLine(filepath.Join(dir, "commondir")))
 }
 
 func jjRepoDir(root string) string {
 	dir := filepath.Join(root, ".jj", "repo")
 	if target := readLine(dir); target != "" {
-		return resolve(filepath.Dir(dir), target)
+		return resolveFrom(filepath.Dir(dir), target)
 	}
 	return dir
 }
@@ -90,12 +90,12 @@ func jjRepoDir(root string) string {
 // jjStore returns the git repository in which jj keeps its commits.
 func jjStore(root string) string {
 	store := filepath.Join(jjRepoDir(root), "store")
-	return resolve(store, readLine(filepath.Join(store, "git_target")))
+	return resolveFrom(store, readLine(filepath.Join(store, "git_target")))
 }
 
-// resolve follows a path that a file in dir holds. Its ".." starts from where
+// resolveFrom follows a path that a file in dir holds. Its ".." starts from where
 // dir really is.
-func resolve(dir, path string) string {
+func resolveFrom(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}

@@ -50,12 +50,12 @@ func loosePath(id string) string { return path.Join("objects", id[:2], id[2:]) }
 func (o *objects) treeOf(ctx context.Context, commit string) (string, error) {
 	return o.trees.get(commit, func() (string, error) {
 		if commit == "" {
-			return o.line(ctx, call{}, "hash-object", "-t", "tree", "--stdin")
+			return o.gitLine(ctx, call{}, "hash-object", "-t", "tree", "--stdin")
 		}
 		if tree := o.looseTree(commit); state.IsObjectID(tree) {
 			return tree, nil
 		}
-		return o.line(ctx, call{}, "rev-parse", "--verify", commit+"^{tree}")
+		return o.gitLine(ctx, call{}, "rev-parse", "--verify", commit+"^{tree}")
 	})
 }
 
@@ -76,13 +76,13 @@ func (o *objects) looseTree(commit string) string {
 	return tree
 }
 
-// lacks reports whether an object is provably missing.
-func (o *objects) lacks(ctx context.Context, id string) bool {
+// lacksObject reports whether an object is provably missing.
+func (o *objects) lacksObject(ctx context.Context, id string) bool {
 	if !state.IsObjectID(id) {
 		return true
 	}
 	_, err := o.git(ctx, call{}, "cat-file", "-e", id)
-	return exited(err, 1)
+	return exitedWith(err, 1)
 }
 
 // flush syncs those of the named files in the store that exist, and their
@@ -117,7 +117,7 @@ func (o *objects) everAdded(ctx context.Context, base, head string) ([]string, e
 	if base == head || head == "" {
 		return nil, nil
 	}
-	commits, err := o.between(ctx, base, head)
+	commits, err := o.commitsBetween(ctx, base, head)
 	if err != nil {
 		return nil, err
 	}
@@ -130,9 +130,9 @@ func (o *objects) everAdded(ctx context.Context, base, head string) ([]string, e
 	return slices.Compact(paths), err
 }
 
-// others lists the files that are neither ignored nor in the call's index. A
+// untrackedFiles lists the files that are neither ignored nor in the call's index. A
 // nested repository is one name that ends with a slash.
-func (o *objects) others(ctx context.Context, c call) ([]string, error) {
+func (o *objects) untrackedFiles(ctx context.Context, c call) ([]string, error) {
 	var err error
 	if c.env, err = o.ignoringKeptOut(ctx); err != nil {
 		return nil, err

@@ -37,7 +37,7 @@ func (g *gitRepo) TrackedOwnFiles(ctx context.Context) ([]string, error) {
 }
 
 func (j *jjRepo) TrackedOwnFiles(ctx context.Context) ([]string, error) {
-	out, err := j.jj(ctx, nil, "file", "list", asItIs, "-T", `self.path() ++ "\0"`, ownFileset)
+	out, err := j.jj(ctx, nil, "file", "list", noSnapshot, "-T", `self.path() ++ "\0"`, ownFileset)
 	return records(out), err
 }
 
@@ -120,7 +120,7 @@ func (o *objects) cleanCommit(ctx context.Context, s *scratch, id string, parent
 		}
 		step.strays = added
 	}
-	step.tree, err = o.without(ctx, s, tree, step.strays)
+	step.tree, err = o.undoEntries(ctx, s, tree, step.strays)
 	step.emptied = len(parents) == 1 && step.tree == cleanParentTree && tree != parentTree
 	return step, err
 }
@@ -236,7 +236,7 @@ func (g *gitRepo) copyCommit(ctx context.Context, id, tree string, parents []str
 	}
 	_, rest, _ := strings.Cut(original, "\nauthor ")
 	object.WriteString("author " + rest)
-	return g.line(ctx, call{stdin: strings.NewReader(object.String())}, "hash-object", "-w", "-t", "commit", "--stdin")
+	return g.gitLine(ctx, call{stdin: strings.NewReader(object.String())}, "hash-object", "-w", "-t", "commit", "--stdin")
 }
 
 // identitiesOf returns the variables that give a new commit the author and the

@@ -23,7 +23,7 @@ func (o *objects) remote(ctx context.Context, preferred ...string) (Remote, erro
 	}
 	for _, name := range choices {
 		if slices.Contains(names, name) {
-			url, err := o.line(ctx, call{}, "remote", "get-url", "--push", "--", name)
+			url, err := o.gitLine(ctx, call{}, "remote", "get-url", "--push", "--", name)
 			return Remote{Name: name, URL: url}, err
 		}
 	}

@@ -15,12 +15,12 @@ import (
 	"apnea/internal/fault"
 )
 
-// patience is how long a command left by a killed apnea may take to finish.
-const patience = time.Minute
+// scratchPatience is how long a command left by a killed apnea may take to finish.
+const scratchPatience = time.Minute
 
-// scratch is a locked set of temporary files inside .git or .jj. Children
-// inherit the lock, so one that outlives a killed apnea keeps the next apnea
-// waiting, and whatever the holder finds there is left over and can go.
+// scratch is a locked set of temporary files inside .git or .jj. Child
+// processes inherit the lock, so the next apnea waits for one that has outlived a
+// killed apnea. Any file that the lock's holder finds is therefore stale.
 type scratch struct {
 	dir  *disk.Dir
 	lock *disk.Lock
@@ -46,7 +46,7 @@ func withScratchIn(ctx context.Context, folder, name string, job func(*scratch) 
 		return fmt.Errorf("open the scratch folder: %w", err)
 	}
 	defer dir.Close()
-	bounded, cancel := context.WithTimeout(ctx, patience)
+	bounded, cancel := context.WithTimeout(ctx, scratchPatience)
 	defer cancel()
 	lock, err := dir.Lock(bounded, name+".flock")
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
@@ -57,8 +57,8 @@ func withScratchIn(ctx context.Context, folder, name string, job func(*scratch) 
 	}
 	defer lock.Release()
 	s := &scratch{dir: dir, lock: lock, name: name}
-	s.clear()
-	defer s.clear()
+	s.removeFiles()
+	defer s.removeFiles()
 	return s.blameDisk(job(s))
 }
 
@@ -66,20 +66,20 @@ func withScratchIn(ctx context.Context, folder, name string, job func(*scratch) 
 // the disk is full.
 func (s *scratch) blameDisk(err error) error {
 	if fault.Is(err, ProgramFailed) {
-		if _, full := s.input(make([]byte, 8<<10)); full != nil && fault.From(full).Code == fault.DiskFull {
+		if _, full := s.writeInput(make([]byte, 8<<10)); full != nil && fault.From(full).Code == fault.DiskFull {
 			return fault.From(full)
 		}
 	}
 	return err
 }
 
-func (s *scratch) clear() {
+func (s *scratch) removeFiles() {
 	for _, suffix := range []string{".index", ".index.lock", ".input"} {
 		_ = s.dir.Remove(s.name + suffix)
 	}
 }
 
-func (s *scratch) files() []*os.File {
+func (s *scratch) lockFiles() []*os.File {
 	if s == nil {
 		return nil
 	}
@@ -91,16 +91,16 @@ func (s *scratch) index() string { return s.dir.Path(s.name + ".index") }
 // onIndex makes a git command work on the scratch index.
 func (s *scratch) onIndex() call { return call{index: s.index(), hold: s} }
 
-// input writes a file for a command to read. Unlike a pipe, it is not cut short
+// writeInput writes a file for a command to read. Unlike a pipe, it is not cut short
 // when apnea is killed.
-func (s *scratch) input(data []byte) (string, error) {
+func (s *scratch) writeInput(data []byte) (string, error) {
 	return s.dir.Path(s.name + ".input"), s.dir.Put(s.name+".input", data)
 }
 
-// borrow starts the scratch index as the given one, with its modification time,
+// borrowIndex starts the scratch index as the given one, with its modification time,
 // by which git knows which cached file times to distrust. git replaces an index
 // and never writes into it, so a hard link will do.
-func (s *scratch) borrow(index string) error {
+func (s *scratch) borrowIndex(index string) error {
 	info, err := os.Lstat(index)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

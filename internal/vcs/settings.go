@@ -48,15 +48,15 @@ func (o *objects) settings(ctx context.Context) (settings, error) {
 		return cache.values, nil
 	}
 	out, err := o.git(ctx, call{}, "config", "-z", "--show-origin", "--type=bool-or-str", "--get-regexp", ".")
-	if err != nil && !exited(err, 1) {
+	if err != nil && !exitedWith(err, 1) {
 		return nil, err
 	}
 	values := settings{}
 	for pair := range slices.Chunk(records(out), 2) {
 		key, value, _ := strings.Cut(pair[len(pair)-1], "\n")
 		values[key] = value
-		if file, ok := strings.CutPrefix(pair[0], "file:"); ok && !slices.Contains(cache.files, resolve(o.root, file)) {
-			cache.files = append(cache.files, resolve(o.root, file))
+		if file, ok := strings.CutPrefix(pair[0], "file:"); ok && !slices.Contains(cache.files, resolveFrom(o.root, file)) {
+			cache.files = append(cache.files, resolveFrom(o.root, file))
 		}
 	}
 	cache.contents = contents.String()

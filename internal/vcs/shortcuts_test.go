@@ -26,7 +26,7 @@ func BenchmarkShortcuts(b *testing.B) {
 		shortcut, command func() error
 	}{
 		{"HEAD", func() error { _, _, err := g.checkedOut(ctx); return err }, git("rev-parse", "HEAD", "--symbolic-full-name", "HEAD")},
-		{"index", func() error { _, err := g.oddities(ctx); return err }, git("ls-files", "-z", "--stage", "-v")},
+		{"index", func() error { _, err := g.examineIndex(ctx); return err }, git("ls-files", "-z", "--stage", "-v")},
 		{"config", func() error { _, err := g.settings(ctx); return err }, git("config", "-z", "--get-regexp", ".")},
 		{"loose-commit", func() error {
 			if g.looseTree(head) == "" {
@@ -34,7 +34,7 @@ func BenchmarkShortcuts(b *testing.B) {
 			}
 			return nil
 		}, git("rev-parse", head+"^{tree}")},
-		{"op_heads", func() error { _, err := j.Head(ctx, ""); return err }, func() error { _, err := j.look(ctx, nil, "", "none()"); return err }},
+		{"op_heads", func() error { _, err := j.Head(ctx, ""); return err }, func() error { _, err := j.readPosition(ctx, nil, "", "none()"); return err }},
 	} {
 		for way, ask := range map[string]func() error{"shortcut": c.shortcut, "command": c.command} {
 			b.Run(c.name+"/"+way, func(b *testing.B) {

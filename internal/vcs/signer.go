@@ -59,7 +59,7 @@ func (j *jjRepo) watchSigner(ctx context.Context) (context.Context, func()) {
 }
 
 func (j *jjRepo) signs(ctx context.Context) bool {
-	out, _ := proc.Output(ctx, proc.Cmd{Argv: []string{"jj", "config", "get", asItIs, "signing.backend"}, Dir: j.root, Env: j.env})
+	out, _ := proc.Output(ctx, proc.Cmd{Argv: []string{"jj", "config", "get", noSnapshot, "signing.backend"}, Dir: j.root, Env: j.env})
 	backend := strings.TrimSpace(string(out))
 	return backend != "" && backend != "none"
 }

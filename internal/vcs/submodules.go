@@ -49,8 +49,9 @@ func (o *objects) addSubmodules(ctx context.Context, s *scratch, worktree, commi
 		if !checkedOut {
 			continue
 		}
-		id, target := submodules[path], filepath.Join(worktree, path)
-		if source.lacks(ctx, id) {
+		id := submodules[path]
+		target := filepath.Join(worktree, path)
+		if source.lacksObject(ctx, id) {
 			return fault.New(NoCommit, "the submodule %s lacks commit %.12s; run `git submodule update --recursive`, then the same command again", source.root, id)
 		}
 		if !exists(target, ".git") {
@@ -120,7 +121,7 @@ func (o *objects) forgetSubmodules(ctx context.Context, s *scratch, worktree str
 // declaredSubmodules lists the paths in .gitmodules.
 func (o *objects) declaredSubmodules(ctx context.Context) ([]string, error) {
 	out, err := o.git(ctx, call{}, "config", "-z", "--file", ".gitmodules", "--get-regexp", `^submodule\..*\.path$`)
-	if err != nil && !exited(err, 1) {
+	if err != nil && !exitedWith(err, 1) {
 		return nil, err
 	}
 	var paths []string

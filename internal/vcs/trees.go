@@ -41,7 +41,7 @@ func (o *objects) rawDiff(ctx context.Context, from, to, depth string) ([]entry,
 		return nil, ErrUnknownTree
 	}
 	entries, err := o.rawEntries(ctx, o.noIndex(), "diff-tree", depth, from, to)
-	if err != nil && (o.lacks(ctx, from) || o.lacks(ctx, to)) {
+	if err != nil && (o.lacksObject(ctx, from) || o.lacksObject(ctx, to)) {
 		return nil, ErrUnknownTree
 	}
 	return entries, err
@@ -116,26 +116,26 @@ func (o *objects) treeWithout(ctx context.Context, tree string, undo []entry) (s
 		return tree, nil
 	}
 	err := o.withScratch(ctx, func(s *scratch) (err error) {
-		tree, err = o.without(ctx, s, tree, undo)
+		tree, err = o.undoEntries(ctx, s, tree, undo)
 		return err
 	})
 	return tree, err
 }
 
-// without returns the tree with the entries undone.
-func (o *objects) without(ctx context.Context, s *scratch, tree string, undo []entry) (string, error) {
+// undoEntries returns the tree with the entries undone.
+func (o *objects) undoEntries(ctx context.Context, s *scratch, tree string, undo []entry) (string, error) {
 	if len(undo) == 0 {
 		return tree, nil
 	}
 	return o.writeOnce(sha256.Sum256(append(indexInfo(undo, before), tree...)), func() (string, error) {
-		s.clear()
+		s.removeFiles()
 		if _, err := o.git(ctx, s.onIndex(), "-c", "core.sparseCheckout=false", "read-tree", tree); err != nil {
 			return "", err
 		}
 		if err := o.setEntries(ctx, s.onIndex(), undo, before); err != nil {
 			return "", err
 		}
-		return o.line(ctx, s.onIndex(), "write-tree")
+		return o.gitLine(ctx, s.onIndex(), "write-tree")
 	})
 }
 
@@ -168,7 +168,7 @@ func indexInfo(entries []entry, side func(entry) version) []byte {
 // setEntries puts one side of each entry into an index. Unlike pathspecs, this
 // takes any name literally, and any number of them in linear time.
 func (o *objects) setEntries(ctx context.Context, c call, entries []entry, side func(entry) version) error {
-	input, err := c.hold.input(indexInfo(entries, side))
+	input, err := c.hold.writeInput(indexInfo(entries, side))
 	if err != nil {
 		return err
 	}

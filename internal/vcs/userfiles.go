@@ -65,17 +65,17 @@ func (j *jjRepo) Ignored(ctx context.Context, tree string) (paths []string, err 
 }
 
 func (g *gitRepo) HiddenEdits(ctx context.Context) ([]string, error) {
-	odd, err := g.oddities(ctx)
+	facts, err := g.examineIndex(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// A sparse checkout flags the files that it leaves out.
-	maps.DeleteFunc(odd.flagged, func(path string, _ Version) bool { return !exists(g.root, path) })
-	unchanged, err := g.Matching(ctx, odd.flagged)
+	maps.DeleteFunc(facts.flagged, func(path string, _ Version) bool { return !exists(g.root, path) })
+	unchanged, err := g.Matching(ctx, facts.flagged)
 	for _, path := range unchanged {
-		delete(odd.flagged, path)
+		delete(facts.flagged, path)
 	}
-	return slices.Sorted(maps.Keys(odd.flagged)), err
+	return slices.Sorted(maps.Keys(facts.flagged)), err
 }
 
 // HiddenEdits finds none, since jj has no such flags.
@@ -195,7 +195,7 @@ func (g *gitRepo) Stage(ctx context.Context, versions map[string]Version) error 
 	}
 	entries := slices.DeleteFunc(entriesFor(versions, len(tree)), func(e entry) bool {
 		// An entry whose content git has pruned would break the next commit.
-		return e.to.mode != modeAbsent && e.to.mode != modeGitlink && !exists(g.common, loosePath(e.to.id)) && g.lacks(ctx, e.to.id)
+		return e.to.mode != modeAbsent && e.to.mode != modeGitlink && !exists(g.common, loosePath(e.to.id)) && g.lacksObject(ctx, e.to.id)
 	})
 	return g.withScratch(ctx, func(s *scratch) error {
 		if err := g.awaitIndex(ctx); err != nil {

@@ -92,7 +92,7 @@ func workspaceName(dir string) string {
 func (j *jjRepo) addWorkspace(ctx context.Context, s *scratch, dir, name string) error {
 	mark := name + ".adding"
 	if s.dir.Exists(mark) {
-		if _, err := j.jj(ctx, s, "workspace", "forget", asItIs, "--", name); err != nil {
+		if _, err := j.jj(ctx, s, "workspace", "forget", noSnapshot, "--", name); err != nil {
 			return err
 		}
 		if err := os.RemoveAll(dir); err != nil {

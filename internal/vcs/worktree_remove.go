@@ -55,7 +55,7 @@ func (j *jjRepo) Unsaved(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	out, err := j.jj(ctx, nil, "log", asItIs, "--no-graph", "-r", "::@- ~ ::bookmarks() ~ root()", "-T", `self.commit_id() ++ "\n"`)
+	out, err := j.jj(ctx, nil, "log", noSnapshot, "--no-graph", "-r", "::@- ~ ::bookmarks() ~ root()", "-T", `self.commit_id() ++ "\n"`)
 	return slices.Concat(pathsOf(entries), inSubmodules, commitNames(out)), err
 }
 
@@ -98,7 +98,7 @@ func (g *gitRepo) RemoveWorktree(ctx context.Context, dir string) error {
 // forgetWorktree drops git's record of a worktree whose folder is gone.
 func (o *objects) forgetWorktree(ctx context.Context, s *scratch, dir string) error {
 	_, err := o.git(ctx, call{hold: s}, "worktree", "remove", "--force", "--", dir)
-	if said(err, "is not a working tree") {
+	if stderrMentions(err, "is not a working tree") {
 		return nil
 	}
 	return err
@@ -106,7 +106,7 @@ func (o *objects) forgetWorktree(ctx context.Context, s *scratch, dir string) er
 
 func (j *jjRepo) RemoveWorktree(ctx context.Context, dir string) error {
 	return j.removeWorktree(ctx, dir, j.requireWorkspace, func(s *scratch) error {
-		_, err := j.jj(ctx, s, "workspace", "forget", asItIs, "--", workspaceName(dir))
+		_, err := j.jj(ctx, s, "workspace", "forget", noSnapshot, "--", workspaceName(dir))
 		return err
 	})
 }
