@@ -6,13 +6,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"apnea/internal/state"
 )
 
-const (
-	// maxPhases also keeps a year or a typing slip from becoming a phase's number.
-	maxPhases        = 999
-	maxProjectChecks = 100
-)
+const maxProjectChecks = 100
 
 // Plan is what apnea reads from a plan.
 type Plan struct {
@@ -45,8 +43,8 @@ func readPlan(f frontMatter, body string) (Plan, error) {
 	parts := outlineOf(body)
 	headings := findPhaseHeadings(parts, declared)
 	phases := phaseSections(body, parts, headings)
-	if len(phases) > maxPhases {
-		return Plan{}, fmt.Errorf("the plan has more than the limit of %d phases: divide the goal among several runs", maxPhases)
+	if len(phases) > state.MostPhases {
+		return Plan{}, fmt.Errorf("the plan has more than the limit of %d phases: divide the goal among several runs", state.MostPhases)
 	}
 	if declared != 0 && declared < len(phases) {
 		return Plan{}, fmt.Errorf("the plan is ambiguous, since it says `phases: %d` and has headings for %d phases: correct the count, or reword the headings that are not to be built", declared, len(phases))
@@ -68,8 +66,8 @@ func declaredPhases(f frontMatter) (int, error) {
 		return 0, err
 	}
 	count, err := strconv.Atoi(written)
-	if err != nil || count < 1 || count > maxPhases {
-		return 0, fmt.Errorf("`phases` cannot be %s: give the number of phases, from 1 to %d, as in `phases: 3`", quoteValue(written), maxPhases)
+	if err != nil || count < 1 || count > state.MostPhases {
+		return 0, fmt.Errorf("`phases` cannot be %s: give the number of phases, from 1 to %d, as in `phases: 3`", quoteValue(written), state.MostPhases)
 	}
 	return count, nil
 }

@@ -33,9 +33,9 @@ func (a *app) amendCommand() *cobra.Command {
 		})
 	}
 	return parent(ops.Doc{
-		Use: "amend", Short: "Change the goal, the plan or the phase's package, and keep the run",
+		Use: "amend", Short: "Change the goal, the plan, the phase's package or the checks, and keep the run",
 		Example: "apnea amend plan --note \"Drop phase 4.\"\napnea amend package --edit\napnea amend goal \"limit requests per key\"",
-	}, bind(a, ops.AmendGoal()), document(state.KindPlan), document(state.KindPackage))
+	}, bind(a, ops.AmendGoal()), document(state.KindPlan), document(state.KindPackage), bind(a, ops.AmendChecks()))
 }
 
 // amendInEditor amends with a copy of the document that the user has edited. If that is

@@ -35,7 +35,7 @@ func (a *app) root() *cobra.Command {
 	group("run", "Unattended:", a.runCommand(), a.reviseCommand(), a.prCommand(), a.queueCommand(), a.demoCommand(), runs)
 	group("look", "Look:", a.statusCommand(), a.watchCommand(), a.logCommand(), bind(a, ops.Show()), a.diffCommand(), a.reportCommand())
 	group("steer", "Steer:", bind(a, ops.Note()), a.amendCommand(), bind(a, ops.Approve()), bind(a, ops.Reject()),
-		bind(a, ops.Grant()), bind(a, ops.Undo()), bind(a, ops.Finish()), bind(a, ops.Stop()), a.abandonCommand())
+		bind(a, ops.Confirm()), bind(a, ops.Grant()), bind(a, ops.Undo()), bind(a, ops.Finish()), bind(a, ops.Stop()), a.abandonCommand())
 	group("step", "Step by step:", bind(a, ops.Start()), bind(a, ops.Dispatch()), bind(a, ops.Wait()),
 		bind(a, ops.Verify()), bind(a, ops.Commit()), bind(a, ops.Resume()))
 	root.AddCommand(bind(a, ops.Setup()), bind(a, ops.Doctor()), a.mcpCommand(), a.manCommand(), a.ladderCommand())

@@ -19,14 +19,19 @@ func (a *app) runCommand() *cobra.Command {
 	})
 }
 
-// drive runs the driver once. It reports whether that stopped at a pause from
-// which the user, asked on the terminal, chose to go on.
+// drive runs the driver once. It reports whether that stopped at a question to
+// which the user, asked on the terminal, said to go on.
 func (a *app) drive(ctx context.Context, req ops.RunRequest) (again bool) {
 	var endProgress func()
 	a.withSession(ctx, func(host *ops.Host) { endProgress = a.showProgress(host) },
 		func(ctx context.Context, s *ops.Session) (reply.Result, error) {
 			result, err := ops.Run().Run(s, ctx, req)
 			endProgress()
+			if fault.Is(err, state.Unconfirmed) && a.canAsk() && a.askToConfirm(ctx, s, fault.From(err)) {
+				a.run = s.Target()
+				again = true
+				return nil, nil
+			}
 			if !fault.Is(err, state.Paused) || fault.From(err).Artifact == "" || !a.canAsk() {
 				return result, err
 			}

@@ -31,6 +31,7 @@ type Config struct {
 	Mode      state.Mode                 `json:"mode,omitempty"`
 	MaxCost   float64                    `json:"max_cost_usd,omitempty"`
 	MaxTokens int64                      `json:"max_tokens,omitempty"`
+	Checks    []string                   `json:"checks,omitempty"`
 	// Branch is a template for a run's branch.
 	Branch string `json:"branch,omitempty"`
 	// TrustedCommenters may instruct agents though they cannot write to the project.
@@ -48,6 +49,8 @@ type Config struct {
 	// timeouts holds only those that a file set, in milliseconds; Timeout adds
 	// the defaults.
 	timeouts map[string]int64
+	// checksSource is the file that Checks came from.
+	checksSource state.CheckSource
 }
 
 // HookEvents lists the keys of "hooks".

@@ -21,7 +21,7 @@ const (
 
 // sharedKeys lists the top-level keys that both files may have.
 func sharedKeys() []string {
-	return []string{"roles", "review_round_cap", "timeouts_ms", "max_cost_usd", "max_tokens", "sandbox", "branch", "pane_style", "isolation", "$schema"}
+	return []string{"roles", "review_round_cap", "timeouts_ms", "max_cost_usd", "max_tokens", "checks", "sandbox", "branch", "pane_style", "isolation", "$schema"}
 }
 
 // globalKeys lists the top-level keys that name programs or say how they start.
@@ -86,6 +86,8 @@ func (c *Config) readSetting(setting jsonc.Value, scope fileScope) {
 		c.MaxCost = mergeLimit(c.MaxCost, readPositive(setting), scope)
 	case "max_tokens":
 		c.MaxTokens = mergeLimit(c.MaxTokens, setting.Whole(1, jsonc.MaxWhole), scope)
+	case "checks":
+		c.readChecks(setting, scope)
 	case "mode":
 		c.Mode = jsonc.OneOf(setting, state.Modes()...)
 	case "hooks":

@@ -22,6 +22,8 @@ type Request struct {
 	Start   *engine.StartRequest
 	Options state.Options
 	Pauses  []state.Pause
+	// Checks are added to a run that goes on.
+	Checks []string
 	// SharesProcess says that other drivers run in this process.
 	SharesProcess bool
 }

@@ -68,6 +68,9 @@ func (d *driver) resume(tx *engine.Tx, req Request) error {
 		d.announce(roster)
 	}
 	tx.Choose(req.Options)
+	if err := tx.AddChecks(req.Checks); err != nil {
+		return err
+	}
 	knownEnding := tx.Run.Attempt().Ended
 	if _, err := tx.Recover(); err != nil {
 		return err

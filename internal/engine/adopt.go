@@ -40,6 +40,9 @@ func (tx *Tx) requireTrust(terms Terms) error {
 // tool began or moved has no facts for. Afterwards it is a run like any other.
 func (tx *Tx) adoptOlderRun() error {
 	r := tx.Run
+	if r.LacksPhaseList() {
+		r.AdoptPhaseList(tx.project.ReadDocument(state.KindPlan, r.Plan.Path).Result().Outline)
+	}
 	found, err := tx.findUnpinned()
 	if err != nil {
 		return err

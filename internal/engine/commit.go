@@ -97,7 +97,7 @@ func (tx *Tx) approvedTree(req CommitRequest) (vcs.Snapshot, error) {
 	if err := tx.requireDecided(s, secrets); err != nil {
 		return s, err
 	}
-	changed, err = tx.VerifyIfNeeded()
+	changed, err = tx.verifyIfNeeded(req.Last || tx.Run.IsLastPhase(tx.policy()))
 	if err != nil {
 		return s, err
 	}

@@ -34,6 +34,9 @@ func (tx *Tx) attachRunContext(d *delivery) error {
 	for _, finding := range r.KeptFindings() {
 		t.Findings = append(t.Findings, narrate.Finding(finding))
 	}
+	if err := tx.attachChecking(t); err != nil {
+		return err
+	}
 	switch {
 	case t.ReviewsWhole:
 		for _, number := range r.UnbuiltPhases() {

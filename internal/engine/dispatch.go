@@ -53,6 +53,13 @@ func (tx *Tx) Dispatch(req DispatchRequest) (Dispatched, error) {
 	if err != nil {
 		return Dispatched{}, err
 	}
+	ran, err := tx.prepareTurn(admitted.Kind)
+	if err == nil && ran {
+		admitted, err = tx.admit(req.Request)
+	}
+	if err != nil {
+		return Dispatched{}, err
+	}
 	d := delivery{Admission: admitted}
 	if admitted.Mode != state.Manual {
 		d.profile, err = tx.chooseProfile(admitted)

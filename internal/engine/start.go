@@ -33,7 +33,9 @@ type StartRequest struct {
 	AllowDirty, AdoptDirty bool
 	Worktree               bool
 	// Plan is the user's own plan, if it exists.
-	Plan    project.Document
+	Plan project.Document
+	// Checks are the `--check`s.
+	Checks  []string
 	Options state.Options
 	Driving state.Driving
 
@@ -168,6 +170,9 @@ func (tx *Tx) seedOf(req StartRequest, old *state.Run, s vcs.Snapshot) (seed sta
 	seed = state.Seed{
 		ID: cmp.Or(req.ID, uuid.NewString()), Goal: req.Goal, Slug: req.Slug, VCS: tx.project.Backend, AllowDirty: req.AllowDirty || req.AdoptDirty,
 		Options: req.Options, Driving: req.Driving, Solo: req.solo, Folder: req.folder,
+	}
+	if !req.solo {
+		seed.Checks = append(tx.config.ProjectChecks(), state.ChecksFrom(state.FromFlag, req.Checks)...)
 	}
 	if req.Plan.Exists {
 		seed.Plan = new(req.Plan.Result())

@@ -2,9 +2,9 @@ package engine
 
 import (
 	"cmp"
-	"os"
 	"time"
 
+	"apnea/internal/artifact"
 	"apnea/internal/fault"
 	"apnea/internal/state"
 	"apnea/internal/text"
@@ -23,17 +23,24 @@ func (tx *Tx) Verify() error {
 	if err != nil {
 		return err
 	}
+	if swallowed := tx.swallowedSource(); len(swallowed) > 0 {
+		tx.engine.alert(artifact.SwallowedWarning(swallowed))
+	}
 	tx.workcopy().ObserveHolds()
 	if tx.Run.Working() {
 		return tx.verifyDuringTurn(blocks)
 	}
-	_, err = tx.verifyTree(blocks)
+	_, err = tx.verifyTree(blocks, tx.Run.ReviewsWholeRun())
 	return err
 }
 
-// VerifyIfNeeded runs the checks unless this round has passed them on the working
-// copy as it is. It returns the files of the phase that they changed.
+// VerifyIfNeeded runs the checks unless this round has passed them on the tree that
+// would be committed. It returns the files of the phase that they changed.
 func (tx *Tx) VerifyIfNeeded() (altered []string, err error) {
+	return tx.verifyIfNeeded(tx.Run.ReviewsWholeRun())
+}
+
+func (tx *Tx) verifyIfNeeded(lastPhase bool) (altered []string, err error) {
 	tx.workcopy().ObserveHolds()
 	s, err := tx.snapshot()
 	if err != nil {
@@ -42,38 +49,51 @@ func (tx *Tx) VerifyIfNeeded() (altered []string, err error) {
 	if err := tx.reportSecrets(s); err != nil {
 		return nil, err
 	}
-	if passedOn := tx.Run.VerifiedTree(); passedOn != "" {
-		changed, err := tx.workcopy().ChangedWork(tx.ctx, passedOn, s.Tree)
-		if err != nil {
-			return nil, err
-		}
-		if len(changed) == 0 {
-			tx.Run.StillVerified()
-			return nil, nil
-		}
+	commitTree, err := tx.workcopy().CommitTree(tx.ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	if tx.Run.PassedOn(commitTree, lastPhase) {
+		tx.Run.StillVerified()
+		return nil, nil
 	}
 	blocks, err := tx.packageChecks()
 	if err != nil {
 		return nil, err
 	}
-	return tx.verifyTree(blocks)
+	return tx.verifyTree(blocks, lastPhase)
 }
 
 // verifyTree runs the checks between two snapshots, and records how they came out.
-func (tx *Tx) verifyTree(blocks []string) (altered []string, err error) {
+func (tx *Tx) verifyTree(blocks []string, lastPhase bool) (altered []string, err error) {
+	if _, err := tx.tryProjectChecks(); err != nil {
+		return nil, err
+	}
 	var ran checkRun
 	var millis int64
 	altered, steady, err := tx.repeatUntilSteady(func() (changed []string, goOn bool, err error) {
-		changed, err = tx.runTrackingByproducts("the checks", func(begin func() error) (err error) {
+		changed, err = tx.runTrackingByproducts("the checks", func(begin func() error) error {
+			s, err := tx.snapshot()
+			if err != nil {
+				return err
+			}
+			job, err := tx.jobOnCommitTree(s, blocks, lastPhase)
+			if err != nil {
+				return err
+			}
 			if err := begin(); err != nil {
 				return err
 			}
-			ran, err = tx.runChecks(blocks)
+			ran, err = tx.runChecks(job)
 			return err
 		})
 		millis += ran.Millis
 		return changed, ran.Passed, err
 	})
+	if err != nil {
+		return nil, err
+	}
+	ran.CommitTree, err = tx.workcopy().CommitTree(tx.ctx, *tx.tree)
 	if err != nil {
 		return nil, err
 	}
@@ -88,12 +108,16 @@ func (tx *Tx) verifyTree(blocks []string) (altered []string, err error) {
 // verifyDuringTurn runs the checks while an agent has the working copy. It changes
 // only the history and the holds.
 func (tx *Tx) verifyDuringTurn(blocks []string) error {
+	if err := tx.requireConfirmedChecks(); err != nil {
+		return err
+	}
+	job := tx.jobDuringTurn(blocks)
 	var ran checkRun
 	var made []string
 	var runErr, listErr error
 	tracker := tx.workcopy()
 	putBack, err := tracker.GuardCodersFiles(tx.ctx, tx.project.Env.Get("TMPDIR"), func() {
-		made, listErr = tracker.MadeBy(tx.ctx, func() { ran, runErr = tx.runChecks(blocks) })
+		made, listErr = tracker.MadeBy(tx.ctx, func() { ran, runErr = tx.runChecks(job) })
 	})
 	tx.tellPutBack("the checks", putBack)
 	if err := cmp.Or(listErr, err); err != nil {
@@ -128,29 +152,18 @@ type checkRun struct {
 	outcome verify.Outcome
 }
 
-func (tx *Tx) runChecks(blocks []string) (checkRun, error) {
-	ran := checkRun{Check: state.Check{Log: tx.Run.VerifyLog()}}
-	if _, err := tx.store.SetAside(ran.Log); err != nil {
-		return ran, err
-	}
-	log, err := tx.store.Create(ran.Log)
-	if err != nil {
-		return ran, err
-	}
+func (tx *Tx) runChecks(job checkJob) (ran checkRun, err error) {
 	tx.engine.Notice("phase %d: running the checks", tx.Run.Phase.Number)
-	began, root := time.Now(), tx.project.Root
-	// The blocks are an agent's code, so they get an agent's standing. They hold
-	// the lock, so that no other command starts before they are all gone.
-	ran.outcome, err = tx.runConfined(verify.Job{
-		Blocks: blocks, Dir: root, Env: tx.project.Env.With("APNEA_RUN_ID="+tx.Run.Key(), "PWD="+root),
-		Timeout: tx.config.Timeout("verify"), Hold: []*os.File{tx.store.LockFile()}, Log: log,
-	})
+	began := time.Now()
+	ran.outcome, err = tx.runCheckJob(job)
+	ran.Log = job.log
+	ran.NewlyPassed = tx.passedProjectChecks(ran.outcome)
 	ran.Passed = ran.outcome.Passed
 	ran.Millis = time.Since(began).Milliseconds()
 	if denial := ran.outcome.Denial; denial != nil && err == nil {
 		err = tx.refuseDenied("the checks failed", *denial, ran.Log)
 	}
-	return ran, cmp.Or(err, log.Close())
+	return ran, err
 }
 
 func (c checkRun) refusal() error {

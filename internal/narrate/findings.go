@@ -44,6 +44,9 @@ func Finding(finding state.KeptFinding) string {
 // OpenPoints lists what the reader of a finished run has to know beside its commits.
 func OpenPoints(r *state.Run) []string {
 	var points []string
+	for _, check := range r.Checks.With(state.Failing) {
+		points = append(points, "The project check "+check.Name()+" failed on the starting tree, and has never passed")
+	}
 	if unbuilt := r.UnbuiltPhases(); len(unbuilt) > 0 {
 		names := make([]string, len(unbuilt))
 		for i, number := range unbuilt {

@@ -83,9 +83,13 @@ func (s *Session) readRun(ctx context.Context, req RunRequest) (checked driver.R
 		}
 		checked.Pauses = append(checked.Pauses, pause)
 	}
+	checked.Checks, err = readCheckFlags(req.Checks)
+	if err != nil {
+		return checked, err
+	}
 	checked.Options, err = req.options()
 	checked.Options.ReviewPlan = req.ReviewPlan
-	if err != nil || reflect.DeepEqual(req.StartRequest, StartRequest{Choices: req.Choices}) {
+	if err != nil || reflect.DeepEqual(req.StartRequest, StartRequest{Checks: req.Checks, Choices: req.Choices}) {
 		return checked, err
 	}
 	start, err := s.readStart(ctx, req.StartRequest)

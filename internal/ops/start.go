@@ -25,13 +25,14 @@ apnea start --allow-dirty --slug limits --plan my-plan.md "add rate limiting"`,
 
 // StartRequest describes a new run.
 type StartRequest struct {
-	Goal       string `json:"goal" arg:"GOAL..." help:"what the run is to achieve"`
-	Slug       string `json:"slug,omitempty" flag:"slug" help:"the run's name, as in the branch apnea/SLUG"`
-	AllowDirty bool   `json:"allow_dirty,omitempty" flag:"allow-dirty" help:"start with uncommitted changes, and keep them out of the commits"`
-	AdoptDirty bool   `json:"adopt_dirty,omitempty" flag:"adopt-dirty" help:"start with uncommitted changes, as part of phase 1"`
-	GoalFile   string `json:"-" flag:"goal-file" help:"read the goal from this file"`
-	Plan       string `json:"-" flag:"plan" help:"begin at the review of the plan in this file; its title is the goal, if you give none"`
-	Worktree   bool   `json:"-" flag:"worktree" help:"work in a new git worktree or jj workspace, and leave this checkout alone"`
+	Goal       string   `json:"goal" arg:"GOAL..." help:"what the run is to achieve"`
+	Slug       string   `json:"slug,omitempty" flag:"slug" help:"the run's name, as in the branch apnea/SLUG"`
+	AllowDirty bool     `json:"allow_dirty,omitempty" flag:"allow-dirty" help:"start with uncommitted changes, and keep them out of the commits"`
+	AdoptDirty bool     `json:"adopt_dirty,omitempty" flag:"adopt-dirty" help:"start with uncommitted changes, as part of phase 1"`
+	GoalFile   string   `json:"-" flag:"goal-file" help:"read the goal from this file"`
+	Plan       string   `json:"-" flag:"plan" help:"begin at the review of the plan in this file; its title is the goal, if you give none"`
+	Worktree   bool     `json:"-" flag:"worktree" help:"work in a new git worktree or jj workspace, and leave this checkout alone"`
+	Checks     []string `json:"checks,omitempty" flag:"check" help:"a bash command that gates every phase once it passes, and must pass by the last"`
 	Lineage
 	Choices
 }
@@ -110,6 +111,10 @@ func (s *Session) readStart(ctx context.Context, req StartRequest) (checked engi
 	if err == nil {
 		err = s.readLineage(ctx, req.Lineage, &checked)
 	}
+	if err != nil {
+		return checked, err
+	}
+	checked.Checks, err = readCheckFlags(req.Checks)
 	if err != nil {
 		return checked, err
 	}

@@ -36,14 +36,15 @@ type StatusResult struct {
 
 // RunStatus is a run that exists.
 type RunStatus struct {
-	State       state.Wire      `json:"state"`
-	LegalTools  []string        `json:"legal_tools"`
-	Config      *config.Config  `json:"config"`
-	Dirty       bool            `json:"dirty"`
-	Usage       state.Usage     `json:"usage"`
-	Sandbox     sandbox.Backend `json:"sandbox"`
-	Driver      int             `json:"driver_pid,omitempty"`
-	NotAccepted string          `json:"not_accepted,omitempty"`
+	State       state.Wire           `json:"state"`
+	LegalTools  []string             `json:"legal_tools"`
+	Config      *config.Config       `json:"config"`
+	Dirty       bool                 `json:"dirty"`
+	Usage       state.Usage          `json:"usage"`
+	Sandbox     sandbox.Backend      `json:"sandbox"`
+	Driver      int                  `json:"driver_pid,omitempty"`
+	Checks      []state.ProjectCheck `json:"checks,omitempty"`
+	NotAccepted string               `json:"not_accepted,omitempty"`
 }
 
 func (s *Session) status(ctx context.Context, _ NoArguments) (StatusResult, error) {
@@ -72,7 +73,7 @@ func (s *Session) ownStatus(ctx context.Context) (StatusResult, error) {
 	}
 	return StatusResult{Summary: summary, HasState: true, RunStatus: &RunStatus{
 		State: r.Wire(), LegalTools: append([]string{}, summary.Guide.Legal...), Config: status.Config, Dirty: status.Dirty,
-		Usage: r.Spent, Sandbox: s.project.Confinement(status.Config, r), Driver: status.Driver, NotAccepted: status.NotAccepted,
+		Checks: r.Checks.List, Usage: r.Spent, Sandbox: s.project.Confinement(status.Config, r), Driver: status.Driver, NotAccepted: status.NotAccepted,
 	}}, nil
 }
 
@@ -91,6 +92,7 @@ func statusLines(status query.Status) []string {
 			fmt.Sprintf("working: the %s (%s), for %s", turn.Role, cmp.Or(turn.Agent, turn.Pane.ID, "started by hand"), elapsed),
 			"artifact: "+turn.Artifact)
 	}
+	lines = append(lines, checkLines(r)...)
 	addIf(status.NotAccepted != "", "not accepted: %s", status.NotAccepted)
 	addIf(r.Rework != "", "rework due: %s", r.Rework)
 	addIf(r.Commit != nil, "a commit is under way")

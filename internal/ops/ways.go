@@ -65,6 +65,8 @@ func (s *Session) waysOn(r *state.Run, refusal *fault.Error) []string {
 		if refusal.NeedsPerson {
 			return []string{"apnea note --once 'Use your own judgement, and say what you chose.'"}
 		}
+	case state.CheckUnmet:
+		return waysFromUnmet(refusal)
 	case state.UnknownNote:
 		return []string{"apnea note --list"}
 	case state.SecretFile, state.DirtyOverlap, state.RestlessFile, state.BadPath:

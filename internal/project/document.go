@@ -78,7 +78,7 @@ func (d Document) Result() state.Result {
 	}
 	return state.Result{
 		Blocked: doc.Blocked, Body: doc.Body, Verdict: state.Outcome(doc.Verdict), Rework: doc.Rework, Nits: doc.Nits, Later: doc.Later,
-		Phases: doc.Plan.Declared, Outline: outline, Describes: doc.Description != "",
+		Phases: doc.Plan.Declared, Outline: outline, ProjectChecks: doc.Plan.ProjectChecks, Describes: doc.Description != "",
 		Include: doc.Include, Last: doc.Last, Title: doc.Title, Hash: store.Hash([]byte(d.Text)), Problem: d.Problem,
 	}
 }

@@ -23,9 +23,11 @@ type Result struct {
 	// Phases is the count that a plan declares, or 0, and Outline its phases' headings.
 	Phases  int
 	Outline []PlannedPhase
-	Include []string
-	Last    *bool
-	Title   string
+	// ProjectChecks are a plan's.
+	ProjectChecks []string
+	Include       []string
+	Last          *bool
+	Title         string
 	// Hash is of the artifact's text.
 	Hash string
 	// Problem is why an adopted document would not have been accepted.
@@ -108,6 +110,7 @@ func (r *Run) acceptPlan(res Result) {
 	r.Rework = ""
 	r.Plan.Document = Document{Path: r.PlanCopy(r.Round(KindPlan)), Hash: res.Hash}
 	r.takePhases(res)
+	r.Checks.propose(res.ProjectChecks)
 }
 
 func (r *Run) acceptPackage(file string, res Result) {
@@ -181,6 +184,9 @@ func (r *Run) acceptReview(kind Kind, file string, res Result) {
 func (r *Run) acceptPlanReview(file string, approved bool) {
 	r.Plan.Review = file
 	r.Plan.JustApproved = approved
+	if approved {
+		r.Checks.settle()
+	}
 	r.Pinned = ""
 	r.Step = PhasePackaging
 	phaseDropped := r.Plan.Count != nil && *r.Plan.Count < r.Phase.Number

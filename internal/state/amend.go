@@ -59,6 +59,7 @@ func (r *Run) Supply(k Kind, res Result) (Event, error) {
 	e.By = person
 	if k == KindPlan {
 		r.acceptPlan(res)
+		r.Checks.takeFromPerson(res.ProjectChecks)
 		r.Plan.Unwritten = true
 		e.Artifact = r.Plan.Path
 		return e, nil

@@ -16,6 +16,7 @@ type facts struct {
 	NotesUsed []int          `json:"notes_used,omitempty"`
 
 	Plan          Document       `json:"plan,omitzero"`
+	Checks        ProjectChecks  `json:"checks,omitzero"`
 	PlanPhases    []PlannedPhase `json:"plan_phases,omitempty"`
 	PlanReview    string         `json:"plan_review,omitempty"`
 	PlanUnwritten bool           `json:"plan_owed,omitempty"`
@@ -41,7 +42,7 @@ func (r *Run) EncodeFacts() ([]byte, error) {
 		Starting: r.Starting, Options: r.Options, Driving: r.Driving, Spent: r.Spent, Granted: r.Granted, NotesUsed: r.NotesUsed,
 		Plan: r.Plan.Document, PlanReview: r.Plan.Review, PlanUnwritten: r.Plan.Unwritten, JustApproved: r.Plan.JustApproved,
 		Phases: r.Phases, Base: r.Phase.Base, Skipped: r.Phase.Skipped, Phase: phaseFacts{r.Phase.Package, r.Phase.Progress},
-		Folder: r.Folder, PlanPhases: r.Plan.Phases,
+		Folder: r.Folder, Checks: r.Checks, PlanPhases: r.Plan.Phases,
 		Lineage: r.Lineage, Held: r.Held, Cause: r.Cause, Attempt: r.Attempt(),
 	})
 }
@@ -60,6 +61,7 @@ func (r *Run) DecodeFacts(data []byte) error {
 	r.NotesUsed = f.NotesUsed
 	r.Plan.Document = f.Plan
 	r.Folder = f.Folder
+	r.Checks = f.Checks
 	r.Plan.Phases = f.PlanPhases
 	r.Plan.Review = f.PlanReview
 	r.Plan.Unwritten = f.PlanUnwritten

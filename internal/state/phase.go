@@ -40,7 +40,8 @@ type Progress struct {
 	Findings     []Finding `json:"findings,omitempty"`
 	Verified     Verified  `json:"verified,omitzero"`
 	// DescribingReview is the latest review, if it approves and holds a PR description.
-	DescribingReview string `json:"describing_review,omitempty"`
+	DescribingReview string   `json:"describing_review,omitempty"`
+	Evidence         Evidence `json:"evidence,omitzero"`
 	// Reopened says that the tree changed after its approval.
 	Reopened bool `json:"reopened,omitempty"`
 	// Secrets lists every file that was kept out of a review's diff, and
@@ -69,8 +70,10 @@ type PastPhase struct {
 	Tree    string   `json:"tree,omitempty"`
 	IsMerge bool     `json:"merge,omitempty"`
 	// BaseCommit is the commit that the phase built on.
-	BaseCommit string    `json:"base_commit,omitempty"`
-	Findings   []Finding `json:"findings,omitempty"`
+	BaseCommit string `json:"base_commit,omitempty"`
+	// VerifyLog is the output of the checks on its commit.
+	VerifyLog string    `json:"verify_log,omitempty"`
+	Findings  []Finding `json:"findings,omitempty"`
 	// DescribingReview is as in Progress.
 	DescribingReview string `json:"describing_review,omitempty"`
 }
@@ -108,10 +111,14 @@ func (r *Run) CommitsMade() []Commit {
 // finishPhase adds the phase in hand to the finished ones, and puts an empty one
 // with the same number and the new base in its place.
 func (r *Run) finishPhase(commit Commit, newBase Tree) {
+	r.keepSwallowed()
+	for _, command := range r.Phase.Verified.NewlyPassed {
+		r.Checks.record(command, true)
+	}
 	r.Phases = append(r.Phases, PastPhase{
 		Commit: commit, Title: cmp.Or(r.Planned(commit.Phase).Title, r.Phase.Package.Title, commit.Subject),
 		Package: Document{Path: r.Phase.Package.Path, Hash: r.Phase.Package.Hash}, Tree: newBase.ID,
-		BaseCommit: r.Phase.Base.Head, Findings: r.Phase.Findings, DescribingReview: r.Phase.DescribingReview,
+		BaseCommit: r.Phase.Base.Head, Findings: r.Phase.Findings, VerifyLog: r.Phase.Verified.Log, DescribingReview: r.Phase.DescribingReview,
 	})
 	r.Phase = Phase{Number: r.Phase.Number, Base: newBase}
 }

@@ -9,6 +9,9 @@ import (
 	"unicode"
 )
 
+// MostPhases also keeps a year or a typing slip from becoming a plan's count.
+const MostPhases = 999
+
 // PlannedPhase is one entry of a plan's list of phases. All of it is empty for
 // a phase that the plan counts and gives no heading.
 type PlannedPhase struct {
@@ -182,7 +185,10 @@ func (r *Run) endlessPlanKey() string { return "unlisted:" + strconv.Itoa(r.Phas
 
 // CanAcceptPlan returns why a plan cannot follow the phases that are finished, or nil.
 func (r *Run) CanAcceptPlan(res Result) error {
-	_, err := r.listPhases(res)
+	phases, err := r.listPhases(res)
+	if len(phases) > 0 && len(phases) == r.finishedCount() {
+		return r.requireChecksMet()
+	}
 	return err
 }
 
@@ -227,4 +233,18 @@ func (r *Run) reviewAgain() {
 	r.Plan.JustApproved = false
 	r.Phase.Package.Last = nil
 	r.Phase.JustChecked = false
+}
+
+// LacksPhaseList reports whether an older apnea counted the plan's phases, and kept no list.
+func (r *Run) LacksPhaseList() bool { return r.Counted() && r.Plan.Phases == nil && r.Plan.Path != "" }
+
+// AdoptPhaseList takes the list from the accepted plan. It goes with the next save.
+func (r *Run) AdoptPhaseList(outline []PlannedPhase) {
+	// A revised plan may have left out the phases that were committed.
+	omitted := min(*r.Plan.Count, MostPhases) - len(outline)
+	if len(outline) == 0 || omitted < 0 || outline[0].Number != strconv.Itoa(omitted+1) {
+		omitted = 0
+	}
+	r.Plan.Phases = padPhases(slices.Concat(make([]PlannedPhase, omitted), outline), min(*r.Plan.Count, MostPhases))
+	r.Plan.Count = new(max(*r.Plan.Count, len(r.Plan.Phases)))
 }

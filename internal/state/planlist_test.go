@@ -53,3 +53,16 @@ func TestARevisedPlanAfterTwoCommits(t *testing.T) {
 		assert.Equal(t, c.left, strings.Join(left, "|"), "%+v", c)
 	}
 }
+
+func TestAnOlderRunGetsItsList(t *testing.T) {
+	t.Parallel()
+	for outline, want := range map[string]string{
+		"1=a|2=b|3=c": "1=a|2=b|3=c", "3=c": "=|=|3=c", "1=a": "1=a|=|=", "": "=|=|=", "3.1=a|3.2=b|3.3=c|3.4=d": "3.1=a|3.2=b|3.3=c|3.4=d",
+	} {
+		r := &Run{Plan: Plan{Document: Document{Path: "plan.md"}, Count: new(3)}}
+		assert.True(t, r.LacksPhaseList())
+		r.AdoptPhaseList(outlineOf(outline))
+		assert.Equal(t, outlineOf(want), r.Plan.Phases)
+		assert.Len(t, r.Plan.Phases, *r.Plan.Count)
+	}
+}

@@ -22,7 +22,8 @@ type Run struct {
 
 	Lineage Lineage
 
-	Plan Plan
+	Plan   Plan
+	Checks ProjectChecks
 	// Phases are the finished phases, in order, and Phase is the one in hand.
 	Phases []PastPhase
 	Phase  Phase
@@ -143,7 +144,8 @@ type Seed struct {
 	// Dirty holds the stamp of each file that is to stay out of the commits.
 	Dirty map[string]string
 	// Plan is the user's own plan, if there is one.
-	Plan *Result
+	Plan   *Result
+	Checks []ProjectCheck
 	// Solo makes the run one coder turn on the goal, with no plan or package.
 	Solo bool
 }
@@ -161,6 +163,7 @@ func Start(seed Seed) (*Run, Event) {
 	for file, stamp := range seed.Dirty {
 		r.hold(file, Dirty, stamp)
 	}
+	r.Checks.replace(seed.Checks)
 	if seed.Plan != nil {
 		r.acceptPlan(*seed.Plan)
 	}

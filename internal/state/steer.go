@@ -126,6 +126,9 @@ func (r *Run) Finish(changed []string) (Event, error) {
 		return Event{}, fault.New(WrongStep, "phase %d has uncommitted work; approve it and commit it with --done, or put it away first", r.Phase.Number).
 			With(fault.Details{Step: string(r.Step), Paths: changed})
 	}
+	if err := r.requireChecksMet(); err != nil {
+		return Event{}, err
+	}
 	r.withdrawTurn()
 	r.skipToFinishing()
 	return r.newEvent(EventFinishing), nil

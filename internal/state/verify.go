@@ -1,15 +1,23 @@
 package state
 
-import "apnea/internal/fault"
+import (
+	"slices"
 
-// Verified is the latest run of the checks. Tree is "" unless they passed and
-// left the phase's files as they were.
+	"apnea/internal/fault"
+)
+
+// Verified is the latest run of the checks. Tree is the one that the phase would commit,
+// and "" unless they passed and left the phase's files as they were.
 type Verified struct {
 	Log   string `json:"log"`
 	Round int    `json:"round"`
 	// Package is the hash of the package that they came from.
 	Package string `json:"package"`
 	Tree    string `json:"tree,omitempty"`
+	// NewlyPassed are the project's checks that had never passed before. They gate from
+	// the commit on, since a round that is rejected may have cheated.
+	NewlyPassed []string `json:"newly_passed,omitempty"`
+	Millis      int64    `json:"ms,omitempty"`
 }
 
 // Check is how the checks, or a pre-commit hook, came out.
@@ -21,6 +29,9 @@ type Check struct {
 	Tree   string
 	Steady bool
 	Millis int64
+	// CommitTree is Tree without the files that are left out.
+	CommitTree  string
+	NewlyPassed []string
 }
 
 // CanVerify refuses a verify when the phase has no checks yet.
@@ -47,9 +58,9 @@ func (r *Run) Verify(c Check) Event {
 	r.Spent.Millis += c.Millis
 	r.Phase.LastTree = c.Tree
 	r.Phase.JustChecked = c.Passed
-	r.Phase.Verified = Verified{Log: c.Log, Round: r.Round(KindCode), Package: r.Phase.Package.Hash}
+	r.Phase.Verified = Verified{Log: c.Log, Round: r.Round(KindCode), Package: r.Phase.Package.Hash, NewlyPassed: c.NewlyPassed, Millis: c.Millis}
 	if c.Passed && c.Steady {
-		r.Phase.Verified.Tree = c.Tree
+		r.Phase.Verified.Tree = c.CommitTree
 	}
 	switch {
 	case r.Step == Coding:
@@ -72,6 +83,13 @@ func (r *Run) VerifiedTree() string {
 		return v.Tree
 	}
 	return ""
+}
+
+// PassedOn reports whether this round has passed, on this tree, all the checks that
+// the phase has to pass.
+func (r *Run) PassedOn(commitTree string, lastPhase bool) bool {
+	stillFails := func(check ProjectCheck) bool { return !slices.Contains(r.Phase.Verified.NewlyPassed, check.Command) }
+	return r.VerifiedTree() == commitTree && (!lastPhase || !slices.ContainsFunc(r.Checks.Unmet(), stillFails))
 }
 
 // StillVerified notes that the working copy has been found to be VerifiedTree.

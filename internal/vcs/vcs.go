@@ -95,6 +95,7 @@ var ErrUnknownTree = errors.New("the tree is not in the repository")
 // Repo is a user's repository. What a user must mend is a *fault.Error.
 type Repo interface {
 	Lineage
+	Checkouts
 	Backend() state.Backend
 	Files
 

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"apnea/internal/evidence"
 	"apnea/internal/fault"
 	"apnea/internal/ladder/files"
 	"apnea/internal/ladder/rules"
@@ -46,7 +47,7 @@ func (r Recipe) applyTo(s *Spec) error {
 }
 
 func (r Recipe) isHidden(name string) bool {
-	return IsTest(name) || slices.ContainsFunc(r.Hide, func(pattern string) bool {
+	return evidence.IsTest(name) || slices.ContainsFunc(r.Hide, func(pattern string) bool {
 		whole, _ := path.Match(pattern, name)
 		base, _ := path.Match(pattern, path.Base(name))
 		return whole || base || strings.HasPrefix(name, path.Clean(pattern)+"/")

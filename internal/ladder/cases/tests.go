@@ -11,16 +11,6 @@ import (
 	"apnea/internal/text"
 )
 
-var testPathPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(^|/)((?i:tests?|testdata|e2e|__tests__|__snapshots__)/` +
-		`|(test[_-][^/]*|[^/]*[._-](tests?|spec)|[^/]*[a-z0-9]Tests?|tests?|conftest)` +
-		`\.(go|py|[cm]?[jt]sx?|rb|rs|java|kt|scala|cs|c|cc|cpp|swift|php|exs|lua|dart|zig|sh|bash)$|[^/]*\.bats$)`)
-})
-
-// IsTest reports whether a path is a test, or a test's data, by the naming
-// habits of the common languages.
-func IsTest(name string) bool { return testPathPattern().MatchString(name) }
-
 // guessTests sets how a project builds and runs its tests, from the files at
 // its root and the tests of a commit, each by name. It may find no way.
 func (s *Spec) guessTests(root, tests map[string]string) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"apnea/internal/disk"
-	"apnea/internal/ladder/cases"
+	"apnea/internal/evidence"
 	"apnea/internal/ladder/files"
 	"apnea/internal/ladder/rules"
 	"apnea/internal/text"
@@ -70,7 +70,7 @@ func (j *activeJob) restoreTests(dir string, touched []string) (undone []string,
 	// tests says of each touched test whether the case has a version of its own.
 	tests := map[string]bool{}
 	for _, name := range touched {
-		if cases.IsTest(name) && !j.Grading.KeepTests {
+		if evidence.IsTest(name) && !j.Grading.KeepTests {
 			tests[name] = false
 		}
 	}
