@@ -59,7 +59,7 @@ func (t Task) describeCheck(check state.ProjectCheck) string {
 		return "This has never passed:"
 	case check.Status == state.Gating:
 		return "This passes, and has to pass after every phase:"
-	case check.Source == state.FromFlag:
+	case check.MustPass():
 		return "This fails now, and the user wants it to pass by the last phase:"
 	default:
 		return "This fails on the starting tree. It gates every phase after the first in which it passes:"

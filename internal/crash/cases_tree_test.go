@@ -137,10 +137,11 @@ func TestCaseByproductJoins(t *testing.T) {
 	})
 }
 
+// A verify that the agent runs itself, with no launcher to ask, writes nothing of git's or jj's.
 func TestCaseVerifyInASandbox(t *testing.T) {
 	on(t, func(r *rig) {
 		const listing = "find .git .jj -name apnea -prune -o -type f -exec ls -li --full-time {} + 2>/dev/null"
-		r.play("code", `work="$work; `+listing+` > ~/before; apnea verify && `+listing+` > ~/after"`)
+		r.play("code", `work="$work; `+listing+` > ~/before; APNEA_VERIFY_DESK= apnea verify && `+listing+` > ~/after"`)
 		r.start()
 		r.reach(state.CodeReview)
 		require.NotEmpty(r, r.read(r.home("before")))
@@ -319,8 +320,8 @@ func TestCaseKeyInAnEarlierCommit(t *testing.T) {
 
 func TestCaseHookHangs(t *testing.T) {
 	on(t, func(r *rig) {
-		r.script(".git/hooks/pre-commit", "sleep 600")
 		r.refused(state.Paused, "run", slug, "--pause-at", "commit")
+		r.script(".git/hooks/pre-commit", "sleep 600")
 		r.write(".apnea/config.json", `{"timeouts_ms": {"verify": 1000}}`)
 		require.Contains(r, r.refused("hook_failed", "commit").Data.Evidence, "timed out")
 	}, testenv.Git)

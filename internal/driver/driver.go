@@ -128,7 +128,7 @@ func (d *driver) advance(tx *engine.Tx) (rest, error) {
 func (d *driver) take(tx *engine.Tx, next state.Action) (err error) {
 	switch next.Verb {
 	case state.DoVerify:
-		_, err = tx.VerifyIfNeeded()
+		err = tx.PrepareReview()
 	case state.DoCommit:
 		_, err = tx.Commit(engine.CommitRequest{})
 	case state.DoShortcut:

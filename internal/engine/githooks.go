@@ -34,12 +34,42 @@ func (tx *Tx) hookSettings() vcs.Proposal {
 
 // prepareCommit runs git's hooks on the working copy, and returns what to record.
 func (tx *Tx) prepareCommit(message string) (prepared vcs.Prepared, err error) {
+	prepared, altered, err := tx.runHooksUntilSteady(message, func(p *vcs.Proposal) {
+		if tx.engine.policy.VerifyBeforeReview {
+			p.PreCommitPassed = tx.Run.Phase.PreCommitPassed
+		}
+	})
+	if refused, ok := errors.AsType[*vcs.HookError](err); ok {
+		return prepared, tx.recordHookRefusal(refused, message)
+	}
+	if err != nil {
+		return prepared, err
+	}
+	if err := tx.reopenIfChanged("a git hook changed reviewed files", altered); err != nil || !prepared.HooksRan {
+		return prepared, err
+	}
+	if err := tx.Run.RequireDecided(nil); err != nil {
+		return prepared, err
+	}
+	// The hooks may have written restless files, which are in or out by now.
+	proposal, err := tx.newProposal(prepared.Message)
+	if err != nil {
+		return prepared, err
+	}
+	proposal.Hooks = false
+	return tx.project.Repo().Prepare(tx.ctx, proposal)
+}
+
+// runHooksUntilSteady runs git's hooks on the working copy, again if they change it,
+// and returns the files that they changed. Their last refusal is a *vcs.HookError.
+func (tx *Tx) runHooksUntilSteady(message string, adjust func(*vcs.Proposal)) (prepared vcs.Prepared, altered []string, err error) {
 	var refused *vcs.HookError
-	altered, _, err := tx.repeatUntilSteady(func() (changed []string, goOn bool, err error) {
+	altered, _, err = tx.repeatUntilSteady(func() (changed []string, goOn bool, err error) {
 		proposal, err := tx.newProposal(message)
 		if err != nil {
 			return nil, false, err
 		}
+		adjust(&proposal)
 		changed, err = tx.runTrackingByproducts("a git hook", func(begin func() error) (err error) {
 			proposal.BeforeHooks = begin
 			err = tx.confineHooks(&proposal, func() (err error) {
@@ -58,25 +88,10 @@ func (tx *Tx) prepareCommit(message string) (prepared vcs.Prepared, err error) {
 		// A formatter's hook fails when it changes a file, and passes the next time.
 		return append(changed, restaged...), true, err
 	})
-	switch {
-	case err != nil:
-		return prepared, err
-	case refused != nil:
-		return prepared, tx.recordHookRefusal(refused, message)
+	if err == nil && refused != nil {
+		err = refused
 	}
-	if err := tx.reopenIfChanged("a git hook changed reviewed files", altered); err != nil || !prepared.HooksRan {
-		return prepared, err
-	}
-	if err := tx.Run.RequireDecided(nil); err != nil {
-		return prepared, err
-	}
-	// The hooks may have written restless files, which are in or out by now.
-	proposal, err := tx.newProposal(prepared.Message)
-	if err != nil {
-		return prepared, err
-	}
-	proposal.Hooks = false
-	return tx.project.Repo().Prepare(tx.ctx, proposal)
+	return prepared, altered, err
 }
 
 // followHooksIndex deals with what the hooks changed in the index alone, which git

@@ -40,6 +40,9 @@ func (tx *Tx) packageChecks() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	if tx.Run.Phase.Package.IsGoal {
+		return tx.checksOfGoal()
+	}
 	pack := project.ParseDocument(state.KindPackage, content)
 	return pack.Parsed.Checks, tx.refusePackage(pack.Problem)
 }

@@ -34,6 +34,8 @@ type StartRequest struct {
 	Worktree               bool
 	// Plan is the user's own plan, if it exists.
 	Plan project.Document
+	// NoPlan makes the goal the package of the only phase.
+	NoPlan bool
 	// Checks are the `--check`s.
 	Checks  []string
 	Options state.Options
@@ -61,6 +63,9 @@ func (e *Engine) Start(ctx context.Context, req StartRequest) (started Started, 
 		req.Slug = vcs.Slug(cmp.Or(req.Slug, req.Goal))
 	}
 	req.folder = folderOfGoal(e.Project)
+	if err := e.requireChecksWithoutPlan(req); err != nil {
+		return started, err
+	}
 	started.Roster, err = e.CheckReady(ctx, req.Options)
 	if err != nil {
 		return started, err
@@ -174,6 +179,9 @@ func (tx *Tx) seedOf(req StartRequest, old *state.Run, s vcs.Snapshot) (seed sta
 	if !req.solo {
 		seed.Checks = append(tx.config.ProjectChecks(), state.ChecksFrom(state.FromFlag, req.Checks)...)
 	}
+	if req.NoPlan {
+		_, seed.GoalPackage = goalAsPackage(req.Goal)
+	}
 	if req.Plan.Exists {
 		seed.Plan = new(req.Plan.Result())
 	}
@@ -214,6 +222,12 @@ func (tx *Tx) stampDirtyFiles(req StartRequest, s vcs.Snapshot) (map[string]stri
 }
 
 func (tx *Tx) writeInitialFiles(plan project.Document) error {
+	if tx.Run.Phase.Package.IsGoal {
+		pack, _ := goalAsPackage(tx.Run.Goal)
+		if err := tx.writeTaken(state.KindPackage, pack); err != nil {
+			return err
+		}
+	}
 	if err := tx.writeBriefs(allRoles()...); err != nil || !plan.Exists {
 		return err
 	}

@@ -105,8 +105,8 @@ func (tx *Tx) verifyTree(blocks []string, lastPhase bool) (altered []string, err
 	return altered, ran.refusal()
 }
 
-// verifyDuringTurn runs the checks while an agent has the working copy. It changes
-// only the history and the holds.
+// verifyDuringTurn runs the checks while an agent has the working copy. It makes
+// nothing due.
 func (tx *Tx) verifyDuringTurn(blocks []string) error {
 	if err := tx.requireConfirmedChecks(); err != nil {
 		return err
@@ -115,6 +115,7 @@ func (tx *Tx) verifyDuringTurn(blocks []string) error {
 	var ran checkRun
 	var made []string
 	var runErr, listErr error
+	tree := tx.treeForCredit()
 	tracker := tx.workcopy()
 	putBack, err := tracker.GuardCodersFiles(tx.ctx, tx.project.Env.Get("TMPDIR"), func() {
 		made, listErr = tracker.MadeBy(tx.ctx, func() { ran, runErr = tx.runChecks(job) })
@@ -126,10 +127,10 @@ func (tx *Tx) verifyDuringTurn(blocks []string) error {
 	if err := cmp.Or(runErr, tx.holdMadeDuringTurn(made)); err != nil {
 		return err
 	}
-	if err := tx.store.Remark(tx.Run, tx.Run.Verify(ran.Check)); err != nil {
-		return err
+	if tx.Run.MayCreditCoder() {
+		return cmp.Or(tx.creditCoder(ran.Check, tree), ran.refusal())
 	}
-	return ran.refusal()
+	return cmp.Or(tx.store.Remark(tx.Run, tx.Run.Verify(ran.Check)), ran.refusal())
 }
 
 // holdMadeDuringTurn accounts for the files that appeared during such a verify. If

@@ -34,6 +34,7 @@ apnea run`,
 // RunRequest starts a run if it has a goal, and resumes one otherwise.
 type RunRequest struct {
 	StartRequest
+	NoPlan     bool     `json:"-" flag:"no-plan" help:"give the goal straight to the coder, as one phase that the project's checks gate"`
 	ReviewPlan bool     `json:"-" flag:"review-plan" help:"have the plan reviewed even if it is one phase with its checks"`
 	PauseAt    []string `json:"-" flag:"pause-at" help:"stop once the plan is approved, or before each commit: plan, commit or plan,commit"`
 }
@@ -87,12 +88,16 @@ func (s *Session) readRun(ctx context.Context, req RunRequest) (checked driver.R
 	if err != nil {
 		return checked, err
 	}
+	if req.NoPlan && (req.Plan != "" || req.ReviewPlan || slices.Contains(checked.Pauses, state.PausePlan)) {
+		return checked, fault.New(fault.Usage, "--no-plan leaves no plan for --plan, --review-plan or --pause-at plan; leave one of them out")
+	}
 	checked.Options, err = req.options()
 	checked.Options.ReviewPlan = req.ReviewPlan
 	if err != nil || reflect.DeepEqual(req.StartRequest, StartRequest{Checks: req.Checks, Choices: req.Choices}) {
 		return checked, err
 	}
 	start, err := s.readStart(ctx, req.StartRequest)
+	start.NoPlan = req.NoPlan
 	checked.Start = &start
 	return checked, err
 }

@@ -20,6 +20,15 @@ import (
 // deskVariable tells an agent where its desk is.
 const deskVariable = "APNEA_VERIFY_DESK"
 
+// servingVariable marks the command that a desk runs.
+const servingVariable = "APNEA_DESK_SERVING"
+
+// RunByDesk reports whether a process with this environment was started by a desk, and
+// so has the variables that the agent began with.
+func RunByDesk(env proc.Env) bool {
+	return env.Get(servingVariable) != "" && env.Get(deskVariable) == ""
+}
+
 // The desk's two named pipes. Pipes, unlike sockets, also work from inside the
 // sandbox of Codex.
 const requestPipe, answerPipe = "requests", "answers"
@@ -69,7 +78,7 @@ func openDesk(ctx context.Context, dir string, env proc.Env) (*desk, error) {
 		d.close()
 		return nil, fmt.Errorf("make the pipes for verify requests: %w", err)
 	}
-	go d.serve(ctx, proc.Cmd{Argv: []string{self, "verify"}, Dir: dir, Env: env, Group: proc.Tethered})
+	go d.serve(ctx, proc.Cmd{Argv: []string{self, "verify"}, Dir: dir, Env: env.With(servingVariable + "=1"), Group: proc.Tethered})
 	return d, nil
 }
 

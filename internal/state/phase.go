@@ -42,6 +42,8 @@ type Progress struct {
 	// DescribingReview is the latest review, if it approves and holds a PR description.
 	DescribingReview string   `json:"describing_review,omitempty"`
 	Evidence         Evidence `json:"evidence,omitzero"`
+	// PreCommitPassed is the commit, as its tree and parent, that git's hook has passed.
+	PreCommitPassed Tree `json:"pre_commit_passed,omitzero"`
 	// Reopened says that the tree changed after its approval.
 	Reopened bool `json:"reopened,omitempty"`
 	// Secrets lists every file that was kept out of a review's diff, and

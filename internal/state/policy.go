@@ -13,8 +13,8 @@ type Policy struct {
 	// StopAsked lets nothing new begin.
 	StopAsked bool
 
-	// VerifyBeforeReview runs the checks between the coder and the reviewer.
-	// They gate the commit either way.
+	// VerifyBeforeReview runs git's pre-commit hook and the checks between the coder
+	// and the reviewer. They gate the commit either way.
 	VerifyBeforeReview bool
 	// EndWithPlan ends the run after the plan's last phase. Without it, only a
 	// package that is marked as the last, or the caller, does.

@@ -52,6 +52,8 @@ type ProjectCheck struct {
 	Command string      `json:"command"`
 	Source  CheckSource `json:"source"`
 	Status  CheckStatus `json:"status"`
+	// Required marks a check of a run with no plan, which has no others.
+	Required bool `json:"required,omitempty"`
 	// FailedFirst stays set once a check has failed on the starting tree.
 	FailedFirst bool `json:"failed_first,omitempty"`
 }
@@ -86,7 +88,7 @@ func (c ProjectChecks) With(status CheckStatus) []ProjectCheck {
 
 // Unmet returns the checks that must pass before the run ends, and have not yet.
 func (c ProjectChecks) Unmet() []ProjectCheck {
-	return slices.DeleteFunc(slices.Clone(c.List), func(check ProjectCheck) bool { return check.Source != FromFlag || check.Status == Gating })
+	return slices.DeleteFunc(slices.Clone(c.List), func(check ProjectCheck) bool { return !check.MustPass() || check.Status == Gating })
 }
 
 // replace makes checks the list. A command that was there keeps its status, and
@@ -98,6 +100,7 @@ func (c *ProjectChecks) replace(checks []ProjectCheck) {
 		if i := slices.IndexFunc(c.List, sameCommand); i >= 0 {
 			check.Status = c.List[i].Status
 			check.FailedFirst = c.List[i].FailedFirst
+			check.Required = c.List[i].Required
 		}
 		switch i := slices.IndexFunc(list, sameCommand); {
 		case i < 0:
@@ -193,7 +196,7 @@ func CommandsOf(checks []ProjectCheck) []string {
 // and those that run only to see whether they pass by now.
 func (r *Run) SplitProjectChecks(lastPhase bool) (gating, trials []string) {
 	for _, check := range r.Checks.List {
-		if check.Status == Gating || lastPhase && check.Source == FromFlag {
+		if check.Status == Gating || lastPhase && check.MustPass() {
 			gating = append(gating, check.Command)
 		} else {
 			trials = append(trials, check.Command)

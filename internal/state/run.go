@@ -93,6 +93,8 @@ type Document struct {
 	Title string `json:"title,omitempty"`
 	// FromPlan marks a package that is the plan's own section.
 	FromPlan bool `json:"from_plan,omitempty"`
+	// IsGoal marks that of a run with no plan, whose checks are the project's.
+	IsGoal bool `json:"is_goal,omitempty"`
 	// Problem is set for a package of the TypeScript tool's that cannot be used.
 	Problem string `json:"problem,omitempty"`
 }
@@ -146,6 +148,8 @@ type Seed struct {
 	// Plan is the user's own plan, if there is one.
 	Plan   *Result
 	Checks []ProjectCheck
+	// GoalPackage is set for a run with no plan.
+	GoalPackage *Result
 	// Solo makes the run one coder turn on the goal, with no plan or package.
 	Solo bool
 }
@@ -166,6 +170,9 @@ func Start(seed Seed) (*Run, Event) {
 	r.Checks.replace(seed.Checks)
 	if seed.Plan != nil {
 		r.acceptPlan(*seed.Plan)
+	}
+	if seed.GoalPackage != nil {
+		r.takeGoalAsPackage(*seed.GoalPackage)
 	}
 	if seed.Solo {
 		r.Step = Coding

@@ -58,10 +58,7 @@ func (r *Run) Verify(c Check) Event {
 	r.Spent.Millis += c.Millis
 	r.Phase.LastTree = c.Tree
 	r.Phase.JustChecked = c.Passed
-	r.Phase.Verified = Verified{Log: c.Log, Round: r.Round(KindCode), Package: r.Phase.Package.Hash, NewlyPassed: c.NewlyPassed, Millis: c.Millis}
-	if c.Passed && c.Steady {
-		r.Phase.Verified.Tree = c.CommitTree
-	}
+	r.noteVerified(c)
 	switch {
 	case r.Step == Coding:
 	case c.Passed:
@@ -74,6 +71,13 @@ func (r *Run) Verify(c Check) Event {
 		r.Cause.Log = c.Log
 	}
 	return e
+}
+
+func (r *Run) noteVerified(c Check) {
+	r.Phase.Verified = Verified{Log: c.Log, Round: r.Round(KindCode), Package: r.Phase.Package.Hash, NewlyPassed: c.NewlyPassed, Millis: c.Millis}
+	if c.Passed && c.Steady {
+		r.Phase.Verified.Tree = c.CommitTree
+	}
 }
 
 // VerifiedTree is the tree on which this round passed this package's checks,

@@ -34,6 +34,8 @@ type hookRunner struct {
 	*gitRepo
 	proposal Proposal
 	settings settings
+	// due names the hooks to run.
+	due []string
 	// folder holds the hooks. If borrowed, it is the main checkout's.
 	folder   string
 	borrowed bool
@@ -48,7 +50,7 @@ func (g *gitRepo) withHooks(ctx context.Context, p Proposal, names []string, job
 	if !p.Hooks {
 		return false, nil
 	}
-	h := &hookRunner{gitRepo: g, proposal: p}
+	h := &hookRunner{gitRepo: g, proposal: p, due: names}
 	if err := h.locate(ctx); err != nil || !slices.ContainsFunc(names, h.has) {
 		return false, err
 	}
@@ -93,7 +95,7 @@ func (h *hookRunner) locate(ctx context.Context) (err error) {
 }
 
 func (h *hookRunner) has(name string) bool {
-	return h.settings.hasSection("hook") || exists(h.folder, name)
+	return slices.Contains(h.due, name) && (h.settings.hasSection("hook") || exists(h.folder, name))
 }
 
 // run is the one place that starts a hook. The hook has the user's own settings,

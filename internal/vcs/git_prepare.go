@@ -25,7 +25,14 @@ func (g *gitRepo) Prepare(ctx context.Context, p Proposal) (Prepared, error) {
 		return out, err
 	}
 	g.diffs.put([2]string{snap.HeadTree, out.Anchor.Tree}, taken)
-	out.HooksRan, err = g.withHooks(ctx, p, []string{PreCommit, PrepareCommitMsg, CommitMsg}, func(h *hookRunner) error {
+	var due []string
+	if p.PreCommitPassed != (state.Tree{ID: out.Anchor.Tree, Head: out.Anchor.Parent}) {
+		due = append(due, PreCommit)
+	}
+	if !p.OnlyPreCommit {
+		due = append(due, PrepareCommitMsg, CommitMsg)
+	}
+	out.HooksRan, err = g.withHooks(ctx, p, due, func(h *hookRunner) error {
 		return h.runBeforeCommit(ctx, &out)
 	})
 	return out, err

@@ -43,6 +43,10 @@ type Proposal struct {
 	Hooks   bool
 	// HookTimeout limits each hook; zero means no limit.
 	HookTimeout time.Duration
+	// OnlyPreCommit leaves out the hooks that see the message. The pre-commit hook is
+	// left out if the commit has the tree and the parent of PreCommitPassed.
+	OnlyPreCommit   bool
+	PreCommitPassed state.Tree
 	// BeforeHooks, if set, is called once before the first hook runs, and not at
 	// all if none will.
 	BeforeHooks func() error
