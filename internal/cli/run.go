@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"apnea/internal/config"
 	"apnea/internal/fault"
 	"apnea/internal/ops"
 	"apnea/internal/reply"
@@ -13,20 +14,23 @@ import (
 
 func (a *app) runCommand() *cobra.Command {
 	return command(ops.Run().Doc, func(ctx context.Context, req ops.RunRequest) {
-		for a.drive(ctx, req) {
-			req = ops.RunRequest{PauseAt: req.PauseAt}
+		for a.drive(ctx, &req) {
 		}
 	})
 }
 
 // drive runs the driver once. It reports whether that stopped at a question to
-// which the user, asked on the terminal, said to go on.
-func (a *app) drive(ctx context.Context, req ops.RunRequest) (again bool) {
+// which the user, asked on the terminal, said to go on, and leaves in req what goes on.
+func (a *app) drive(ctx context.Context, req *ops.RunRequest) (again bool) {
 	var endProgress func()
 	a.withSession(ctx, func(host *ops.Host) { endProgress = a.showProgress(host) },
 		func(ctx context.Context, s *ops.Session) (reply.Result, error) {
-			result, err := ops.Run().Run(s, ctx, req)
+			result, err := ops.Run().Run(s, ctx, *req)
 			endProgress()
+			// A question about `setup` comes before there is a run to go on with.
+			if err != nil && fault.From(err).Key != config.SetupKey {
+				*req = ops.RunRequest{PauseAt: req.PauseAt}
+			}
 			if fault.Is(err, state.Unconfirmed) && a.canAsk() && a.askToConfirm(ctx, s, fault.From(err)) {
 				a.run = s.Target()
 				again = true

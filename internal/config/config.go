@@ -32,6 +32,8 @@ type Config struct {
 	MaxCost   float64                    `json:"max_cost_usd,omitempty"`
 	MaxTokens int64                      `json:"max_tokens,omitempty"`
 	Checks    []string                   `json:"checks,omitempty"`
+	// Setup holds the bash commands that prepare a new worktree.
+	Setup []string `json:"setup,omitempty"`
 	// Branch is a template for a run's branch.
 	Branch string `json:"branch,omitempty"`
 	// TrustedCommenters may instruct agents though they cannot write to the project.
@@ -46,6 +48,7 @@ type Config struct {
 		Executor     []string `json:"executor,omitempty"`
 	} `json:"ladder,omitzero"`
 
+	setupScope fileScope
 	// timeouts holds only those that a file set, in milliseconds; Timeout adds
 	// the defaults.
 	timeouts map[string]int64

@@ -21,7 +21,7 @@ const (
 
 // sharedKeys lists the top-level keys that both files may have.
 func sharedKeys() []string {
-	return []string{"roles", "review_round_cap", "timeouts_ms", "max_cost_usd", "max_tokens", "checks", "sandbox", "branch", "pane_style", "isolation", "$schema"}
+	return []string{"roles", "review_round_cap", "timeouts_ms", "max_cost_usd", "max_tokens", "checks", "sandbox", "branch", SetupKey, "pane_style", "isolation", "$schema"}
 }
 
 // globalKeys lists the top-level keys that name programs or say how they start.
@@ -94,6 +94,8 @@ func (c *Config) readSetting(setting jsonc.Value, scope fileScope) {
 		for _, hook := range setting.Members(HookEvents()...) {
 			c.Hooks[hook.Name] = readCommand(hook)
 		}
+	case SetupKey:
+		c.readSetup(setting, scope)
 	case "branch":
 		c.Branch = readBranch(setting)
 	case "trusted_commenters":

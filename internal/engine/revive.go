@@ -115,7 +115,7 @@ func (tx *Tx) takeOver(past *store.Store, stateFile string, r *state.Run, isNewW
 		err = tx.store.Archive(old, uuid.NewString())
 	}
 	if err == nil && isNewWorktree {
-		err = tx.setUpWorktree()
+		err = tx.setUpWorktree(r.ID, r.Options)
 	}
 	if err != nil {
 		return err

@@ -62,6 +62,7 @@ func (e *Engine) Start(ctx context.Context, req StartRequest) (started Started, 
 	if len(req.Slug) > longestSlug || strings.Contains(req.Slug, "/") || vcs.ValidBranch(project.BranchFor(req.Slug)) != nil {
 		req.Slug = vcs.Slug(cmp.Or(req.Slug, req.Goal))
 	}
+	req.ID = cmp.Or(req.ID, uuid.NewString())
 	req.folder = folderOfGoal(e.Project)
 	if err := e.requireChecksWithoutPlan(req); err != nil {
 		return started, err
@@ -83,8 +84,8 @@ func (e *Engine) Start(ctx context.Context, req StartRequest) (started Started, 
 	err = e.withLock(ctx, Terms{Command: "start"}, func(tx *Tx) error {
 		err := tx.create(req)
 		started.Run = tx.Run
-		// A name that led to the checkout's last run has to lead to this one.
-		if err == nil && e.Project.Run != "" {
+		// From where the user is, only its name leads to such a run.
+		if tx.Run != nil && (req.Worktree || e.Project.Run != "") {
 			e.Project.Run = tx.Run.Slug
 		}
 		return err
@@ -173,7 +174,7 @@ func (tx *Tx) runToReplace() (old *state.Run, err error) {
 
 func (tx *Tx) seedOf(req StartRequest, old *state.Run, s vcs.Snapshot) (seed state.Seed, err error) {
 	seed = state.Seed{
-		ID: cmp.Or(req.ID, uuid.NewString()), Goal: req.Goal, Slug: req.Slug, VCS: tx.project.Backend, AllowDirty: req.AllowDirty || req.AdoptDirty,
+		ID: req.ID, Goal: req.Goal, Slug: req.Slug, VCS: tx.project.Backend, AllowDirty: req.AllowDirty || req.AdoptDirty,
 		Options: req.Options, Driving: req.Driving, Solo: req.solo, Folder: req.folder,
 	}
 	if !req.solo {

@@ -51,6 +51,9 @@ func (e *Engine) enterWorktree(ctx context.Context, req *StartRequest) (unlockPo
 
 func (e *Engine) makeWorktree(ctx context.Context, pool *disk.Dir, req *StartRequest) (err error) {
 	p := e.Project
+	if err := requireConfirmedSetup(p, req.Options); err != nil {
+		return err
+	}
 	if err := req.nameWorktree(ctx, p, pool.Exists); err != nil {
 		return err
 	}
@@ -59,7 +62,8 @@ func (e *Engine) makeWorktree(ctx context.Context, pool *disk.Dir, req *StartReq
 		return err
 	}
 	p.MoveTo(pool.Path(req.Slug))
-	p.Run = req.Slug
+	// Until the run is saved, no name leads to it.
+	p.Run = ""
 	if req.From.Chosen {
 		if err := p.Repo().EnterAt(ctx, req.Branch, req.From.Commit); err != nil {
 			return err
@@ -70,13 +74,13 @@ func (e *Engine) makeWorktree(ctx context.Context, pool *disk.Dir, req *StartReq
 		return err
 	}
 	// Whatever the set-up leaves in the tree is not the run's work.
-	req.AllowDirty = len(cfg.WorktreeSetup) > 0
+	req.AllowDirty = cfg.SetsUpWorktrees()
 	if !req.AllowDirty {
 		return nil
 	}
 	return e.withLock(ctx, Terms{Command: "start"}, func(tx *Tx) error {
 		tx.config = cfg
-		return tx.setUpWorktree()
+		return tx.setUpWorktree(req.ID, req.Options)
 	})
 }
 
@@ -86,11 +90,9 @@ func hasHeldRun(root string, backend state.Backend) bool {
 	return s.Exists(store.StateFile) || len(s.Past()) > 0
 }
 
-// setUpMark says that a worktree has been set up.
-const setUpMark = state.Folder + "/set-up"
-
-func (tx *Tx) setUpWorktree() error {
-	if len(tx.config.WorktreeSetup) == 0 || tx.store.Exists(setUpMark) {
+// runWorktreeSetup runs the user's own command, which no sandbox confines.
+func (tx *Tx) runWorktreeSetup() error {
+	if len(tx.config.WorktreeSetup) == 0 {
 		return nil
 	}
 	root := tx.project.Root
@@ -100,10 +102,7 @@ func (tx *Tx) setUpWorktree() error {
 		Argv: tx.config.WorktreeSetup, Dir: root, Env: tx.project.Env.With("PWD=" + root),
 		Stdout: output, Stderr: output, Group: proc.Tethered, Timeout: tx.config.Timeout("verify"),
 	})
-	switch {
-	case err == nil:
-		return tx.store.WriteAtomic(setUpMark, nil)
-	case tx.ctx.Err() != nil:
+	if err == nil || tx.ctx.Err() != nil {
 		return err
 	}
 	return fault.New(SetupFailed, "worktree_setup failed in %s: %v; mend it, and run the same command again", root, err).

@@ -88,16 +88,16 @@ func (s *Session) confirm(_ context.Context, h Human) (ConfirmResult, error) {
 }
 
 // commandsToConfirm are those that the run under way has shown, which the file may no
-// longer have. With no such run they are the file's.
+// longer have. With no such run they are the file's. Its `setup` always is.
 func (s *Session) commandsToConfirm() ([]string, error) {
-	if r, _ := s.presentRun(); r != nil && r.Step != state.Done {
-		return r.Checks.FromRepository(), s.project.RefuseAgent(r, "confirm")
-	}
 	cfg, err := s.project.Config()
 	if err != nil {
 		return nil, err
 	}
-	return state.ProjectChecks{List: cfg.ProjectChecks()}.FromRepository(), nil
+	if r, _ := s.presentRun(); r != nil && r.Step != state.Done {
+		return append(r.Checks.FromRepository(), cfg.SetupFromRepository()...), s.project.RefuseAgent(r, "confirm")
+	}
+	return append(state.ProjectChecks{List: cfg.ProjectChecks()}.FromRepository(), cfg.SetupFromRepository()...), nil
 }
 
 // checkLines tells how each project check stands.

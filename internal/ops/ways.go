@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"apnea/internal/config"
 	"apnea/internal/fault"
 	"apnea/internal/narrate"
 	"apnea/internal/reply"
@@ -28,7 +29,7 @@ func (s *Session) Refuse(err error) (*fault.Error, reply.Guide) {
 		refusal.Ways = append(waysToDecideFiles(refusal), refusal.Ways...)
 	}
 	startsDriver := func(way string) bool { return way == "apnea run" || strings.HasPrefix(way, "apnea run -") }
-	hasWorkLeft := refusal.Code != QueueStopped && (r == nil || r.Step != state.Done)
+	hasWorkLeft := refusal.Code != QueueStopped && refusal.Key != config.SetupKey && (r == nil || r.Step != state.Done)
 	if refusal.NeedsPerson && hasWorkLeft && !slices.ContainsFunc(refusal.Ways, startsDriver) {
 		refusal.Ways = append(refusal.Ways, "apnea run")
 	}
