@@ -11,8 +11,8 @@ import (
 // checks of its own, since the project's are its checks.
 func GoalPackage(goal string) (pack, subject string) {
 	subject = subjectOf(goal)
-	return fmt.Sprintf("---\nstatus: done\ntitle: %s\nlast: true\n---\nThis run has no plan. The whole goal is this one phase, "+
-		"and all the project's checks have to pass. Unless the task has another by now, the goal is:\n\n%s", subject, fenced(goal)), subject
+	return fmt.Sprintf("---\nstatus: done\ntitle: %s\nlast: true\n---\n> This run has no plan. The whole goal is this one phase, "+
+		"and all the project's checks have to pass. The goal follows, unless the task has another by now.\n\n%s\n", subject, goal), subject
 }
 
 // subjectOf is a goal's first line, cut after a whole word if it is long.

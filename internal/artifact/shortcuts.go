@@ -87,5 +87,5 @@ func (t Task) examplePlan() string {
 	if !t.PlanHoldsPackages {
 		return "phases: 2\n---\nThe approach.\n\n## Phase 1: what it achieves\n\n## Phase 2: what it achieves\n"
 	}
-	return "---\nThe approach.\n\n## Phase 1: The commit's subject\n\nThe outcome, the changes, and what a reviewer can accept it by.\n\n```sh verify\nmake test-this\n```\n"
+	return "---\nThe approach.\n\n## Phase 1: The commit's subject\n\nWhy, the changes, and what a reviewer can accept it by.\n\n```sh verify\nmake test-this\n```\n"
 }

@@ -92,6 +92,6 @@ func (tx *Tx) attachShortcuts(t *artifact.Task) {
 	r, saves := tx.Run, tx.engine.policy.Shortcuts
 	t.Shortcuts = artifact.Shortcuts{
 		PlanHoldsPackages: saves, FromPlan: r.Phase.Package.FromPlan, OutOfDate: r.Cause.OutOfDate,
-		PlanUnreviewed: r.Plan.Path != "" && r.Plan.Review == "", AsksForDescription: saves && t.ReviewsWhole,
+		PlanUnreviewed: r.Plan.Path != "" && r.Plan.Review == "", AsksForDescription: saves && t.ReviewsWhole && r.Lineage.Merge == nil,
 	}
 }

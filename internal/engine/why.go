@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"strings"
+
 	"apnea/internal/artifact"
 	"apnea/internal/secret"
 	"apnea/internal/text"
@@ -13,5 +15,10 @@ func (tx *Tx) commitMessage(given string) string {
 		return message
 	}
 	pack, _ := tx.pinnedPackage() // The commit has checked it.
-	return text.Join("\n\n", message, secret.Mask(artifact.Why(pack), tx.project.Env))
+	why := artifact.Why(pack)
+	// A goal of one line is its own subject.
+	if strings.TrimSuffix(why, ".") == message {
+		return message
+	}
+	return text.Join("\n\n", message, secret.Mask(why, tx.project.Env))
 }

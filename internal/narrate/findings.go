@@ -16,7 +16,7 @@ func Phase(r *state.Run, number int) string {
 // PhaseList has a line for each of the first phases of the plan, if it lists any.
 func PhaseList(r *state.Run) []string {
 	const most = 50
-	if !r.Counted() {
+	if !r.Counted() || r.Phase.Package.IsGoal {
 		return nil
 	}
 	lines := []string{"the plan has " + text.Count(*r.Plan.Count, "phase")}

@@ -168,7 +168,11 @@ func (r *Run) TryChecks(passed, failed []string, millis int64) Event {
 	e.Log = r.ProjectCheckLog()
 	e.Usage.Millis = millis
 	e.Text = fmt.Sprintf("%d passed on the starting tree", len(passed))
-	if failing := r.Checks.With(Failing); len(failing) > 0 {
+	switch failing := r.Checks.With(Failing); {
+	case len(failing) == 0:
+	case r.Phase.Package.IsGoal:
+		e.Text += "; failing, and to be made to pass: " + NamesOf(failing)
+	default:
 		e.Text += "; failing, and so no gate yet: " + NamesOf(failing)
 	}
 	return e
