@@ -30,7 +30,7 @@ func (a *app) complete(cmd *cobra.Command) {
 		if c, err := config.Load(a.Env, "", nil); err == nil {
 			return c.Names()
 		}
-		return harness.Names()
+		return harness.KnownNames()
 	}
 	arguments := map[string]func() []string{
 		"apnea dispatch": words(state.Kinds()...), "apnea show": query.Showable, "apnea reset-rounds": a.fromSession(gates),

@@ -20,7 +20,7 @@ const UnknownProfile fault.Code = "unknown_profile"
 // Names lists the profiles, then the presets that no profile shadows.
 func (c *Config) Names() []string {
 	names := slices.Sorted(maps.Keys(c.Profiles))
-	for _, preset := range harness.Names() {
+	for _, preset := range harness.KnownNames() {
 		if _, shadowed := c.Profiles[preset]; !shadowed {
 			names = append(names, preset)
 		}
@@ -49,7 +49,7 @@ func (c *Config) findProfile(name string) (harness.Profile, bool) {
 		profile.Model = cmp.Or(model, profile.Model)
 		return profile, true
 	}
-	return harness.Profile{Harness: base, Model: model}, slices.Contains(harness.Names(), base)
+	return harness.Profile{Harness: base, Model: model}, slices.Contains(harness.KnownNames(), base)
 }
 
 // Cast gives each working role a profile: the chosen one, else the configured
@@ -92,7 +92,7 @@ func (c *Config) Cast(env proc.Env, chosen map[state.Role]string) (map[state.Rol
 
 // clientName returns the name of the program that a profile starts.
 func clientName(p harness.Profile) string {
-	if argv := slices.Concat(p.OneShot, p.Interactive); p.Harness == "" && len(argv) > 0 {
+	if argv := slices.Concat(p.OneShot, p.ACP, p.Interactive); p.Harness == "" && len(argv) > 0 {
 		return filepath.Base(argv[0])
 	}
 	return p.Harness

@@ -138,14 +138,16 @@ func (c *Config) readProfiles(section jsonc.Value) (profileNames []jsonc.Value) 
 	for _, entry := range section.Members() {
 		profile := harness.Profile{Name: entry.Name}
 		optsOut := false
-		for _, member := range entry.Members("cmd_interactive", "cmd_oneshot", "harness", "model", "provider", "access", "fallback", "unset_env", "sandbox") {
+		for _, member := range entry.Members("cmd_interactive", "cmd_oneshot", "cmd_acp", "harness", "model", "provider", "access", "fallback", "unset_env", "sandbox") {
 			switch member.Name {
 			case "cmd_interactive":
 				profile.Interactive = readCommand(member)
 			case "cmd_oneshot":
 				profile.OneShot = readCommand(member)
+			case "cmd_acp":
+				profile.ACP = readCommand(member)
 			case "harness":
-				profile.Harness = jsonc.OneOf(member, harness.Names()...)
+				profile.Harness = jsonc.OneOf(member, harness.KnownNames()...)
 			case "model":
 				profile.Model = readText(member)
 			case "provider":
@@ -162,11 +164,14 @@ func (c *Config) readProfiles(section jsonc.Value) (profileNames []jsonc.Value) 
 				optsOut = !profile.Sandbox
 			}
 		}
-		if profile.Harness == "" && profile.Interactive == nil && profile.OneShot == nil {
-			entry.Refuse("needs `harness`, `cmd_oneshot` or `cmd_interactive`")
+		if profile.Harness == "" && profile.Interactive == nil && profile.OneShot == nil && profile.ACP == nil {
+			entry.Refuse("needs `harness`, `cmd_oneshot`, `cmd_acp` or `cmd_interactive`")
+		}
+		if profile.OneShot != nil && profile.ACP != nil {
+			entry.Refuse("has both `cmd_oneshot` and `cmd_acp` for its headless turns; remove one of them")
 		}
 		if optsOut && profile.Access != harness.Full && profile.Interactive == nil && profile.OneShot == nil {
-			entry.Refuse(`is a preset, which is always confined; to lift that, give it "access": "full"`)
+			entry.Refuse(`is a preset or an ACP agent, which is always confined; to lift that, give it "access": "full"`)
 		}
 		if profile.Sandbox && profile.Access == harness.Full {
 			entry.Refuse("asks for a sandbox and for full access, which has none; remove one of them")

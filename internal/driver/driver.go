@@ -91,7 +91,7 @@ func (d *driver) loop(ctx context.Context) error {
 	for last := goOn; last != finished; {
 		next, err := engine.Apply(ctx, d.engine, lockTerms(last == waitForTurn), d.advance)
 		if limit, limited := errors.AsType[*engine.RateLimited](err); limited {
-			err = d.waitOutLimit(ctx, limit.Until)
+			err = d.waitOutLimit(ctx, limit)
 		} else if err == nil && next == waitForTurn {
 			err = d.waiter.Sleep(ctx, engine.DefaultPoll)
 		}
@@ -168,12 +168,13 @@ func (d *driver) look(tx *engine.Tx) (engine.Sighting, error) {
 
 // waitOutLimit sleeps through a rate limit, with a countdown. It returns early if the
 // driver is asked to stop.
-func (d *driver) waitOutLimit(ctx context.Context, until time.Time) error {
+func (d *driver) waitOutLimit(ctx context.Context, limit *engine.RateLimited) error {
+	until := limit.Until
 	s := d.engine.Project.Store
 	watch := s.WatchStop()
 	defer watch.Close()
 	for left := time.Until(until); left > 0 && !s.StopAsked(); left = time.Until(until) {
-		d.engine.Notice("rate limited: trying again in %s, at %s", left.Round(time.Second), until.Format(time.TimeOnly))
+		d.engine.Notice("%s: trying again in %s, at %s", limit.Why.Hindrance(), left.Round(time.Second), until.Format(time.TimeOnly))
 		select {
 		case <-ctx.Done():
 			return ctx.Err()

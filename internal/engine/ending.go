@@ -29,9 +29,11 @@ func classifyEnding(turn *state.Turn, status panes.Status, problem string) state
 	case status.Activity == panes.Unstarted, status.Stopped:
 		return state.Ending{Why: state.Stopped, Message: who + " was stopped before it had finished"}
 	case report.Class == harness.Auth:
-		return state.Ending{Why: state.LoggedOut, Message: who + " is not logged in, or is out of credit; mend that, and go on"}
+		return state.Ending{Why: state.LoggedOut, Message: who + " is not logged in, is out of credit, or is barred by its provider; mend that, and go on"}
 	case report.Class == harness.RateLimited:
 		return state.Ending{Why: state.RateLimited, Message: who + " has hit a rate or usage limit", RetryAt: max(0, report.RetryAt.UnixMilli())}
+	case report.Class == harness.Outage:
+		return state.Ending{Why: state.Outage, Message: who + " could not reach its service", RetryAt: max(0, report.RetryAt.UnixMilli())}
 	case report.Class == harness.Missing:
 		return state.Ending{Why: state.Missing, Message: who + " could not be started; install it, or choose another agent"}
 	case problem != "":
@@ -62,6 +64,9 @@ func (tx *Tx) endAttempt(end state.Ending, status panes.Status) error {
 	end = tx.blameSandbox(end)
 	if known := tx.Run.Turn.Ended; known != nil && known.Why == end.Why && known.Message == end.Message {
 		return nil
+	}
+	if end.Why == state.LoggedOut {
+		end.Replaceable = tx.passOverLoggedOut()
 	}
 	if end.Why == state.Unchanged {
 		end.Evidence = tx.openFindings()

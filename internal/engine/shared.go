@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"slices"
 	"sync"
 	"time"
 
+	"apnea/internal/harness"
 	"apnea/internal/state"
 )
 
@@ -14,8 +16,9 @@ type Shared struct {
 	Admit func(*state.Run) error
 
 	mu sync.Mutex
-	// limitedUntil says until when each profile is rate limited.
+	// limitedUntil says until when each profile is rate limited or out of reach.
 	limitedUntil map[string]time.Time
+	loggedOut    []string
 }
 
 func (s *Shared) admit(r *state.Run) error {
@@ -40,4 +43,16 @@ func (s *Shared) limitOf(profile string) time.Time {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.limitedUntil[profile]
+}
+
+func (s *Shared) noteLoggedOut(profile string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.loggedOut = append(s.loggedOut, profile)
+}
+
+func (s *Shared) isLoggedOut(profile harness.Profile) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Contains(s.loggedOut, profile.Name)
 }

@@ -16,6 +16,7 @@ func claude() preset {
 	return preset{
 		name: "claude", command: claudeCommand, home: claudeHome, read: readClaude, reportsCost: true,
 		keys:        []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"},
+		inputBox:    claudeBox,
 		busyMarks:   []string{"esc to interrupt"},
 		dialogMarks: []string{"esc to cancel", "enter to confirm", "do you want to proceed?"},
 	}

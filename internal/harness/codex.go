@@ -13,6 +13,7 @@ func codex() preset {
 	return preset{
 		name: "codex", command: codexCommand, home: codexHome, read: readCodex, denialMark: "patch rejected",
 		keys:        []string{"CODEX_API_KEY", "OPENAI_API_KEY"},
+		inputBox:    codexBox,
 		busyMarks:   []string{"esc to interrupt"},
 		dialogMarks: []string{"enter continue", "press enter to con", "would you like to run"},
 	}

@@ -33,10 +33,18 @@ decision = "deny"
 priority = 3
 `
 
+// geminiShell allows every command, unless a commandPrefix follows it.
+const geminiShell = `[[rule]]
+toolName = "run_shell_command"
+decision = "allow"
+priority = 1
+`
+
 func gemini() preset {
 	return preset{
 		name: "gemini", command: geminiCommand, home: geminiHome, read: readGemini,
 		keys:        []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"},
+		inputBox:    geminiBox,
 		busyMarks:   []string{"(esc to cancel"},
 		dialogMarks: []string{"action required", "allow once", "do you trust", "how would you like to authenticate"},
 	}
@@ -49,16 +57,9 @@ func geminiCommand(r request) Command {
 	case r.full:
 		c.Argv = append(c.Argv, "--approval-mode", "yolo")
 	case r.confined:
-		c.Argv = append(c.Argv, "--allowed-tools", "run_shell_command", "--approval-mode", "auto_edit")
 		c.Set = []string{"GEMINI_SANDBOX=false"}
+		fallthrough
 	default:
-		allowed := []string{"cat"}
-		if r.isCoder() {
-			allowed = append(allowed, r.verifyLines()...)
-		}
-		for _, line := range allowed {
-			c.Argv = append(c.Argv, "--allowed-tools", "run_shell_command("+line+")")
-		}
 		// Any --policy replaces the user's own folder, unless that is named too.
 		c.Argv = append(c.Argv, "--approval-mode", "auto_edit", "--policy", "~/.gemini/policies")
 		c.Rules = Rules{Flag: "--policy", Suffix: ".toml", Text: geminiRules(r)}
@@ -73,13 +74,22 @@ func geminiCommand(r request) Command {
 
 // geminiRules match a tool's arguments as JSON.
 func geminiRules(r request) string {
+	if r.confined {
+		return geminiShell
+	}
+	commands := []string{quote("cat")}
+	if r.isCoder() {
+		for _, line := range r.verifyLines() {
+			commands = append(commands, quote(line))
+		}
+	}
 	literal := func(path string) string { return regexp.QuoteMeta(strings.Trim(quote(path), `"`)) }
 	denied := `\x00"file_path":"`
 	allowed := denied + "(" + literal(r.Outbox) + "|" + literal(r.relativeOutbox()) + ")/"
 	if r.isCoder() {
 		denied += "(" + literal(r.Root) + `/)?[./]*\.(apnea|git|jj)/`
 	}
-	return fmt.Sprintf(geminiPolicy, quote(denied), quote(allowed))
+	return fmt.Sprintf(geminiPolicy, quote(denied), quote(allowed)) + "\n" + geminiShell + "commandPrefix = [" + strings.Join(commands, ", ") + "]\n"
 }
 
 func geminiHome(env proc.Env) clientHome {
@@ -105,13 +115,12 @@ type geminiEvent struct {
 func readGemini(r *Reader, line []byte) {
 	e := decode[geminiEvent](line)
 	if e.Type == "message" {
-		if e.Role == "assistant" && len(r.draft) < maxLine {
-			r.draft = append(r.draft, e.Content...)
+		if e.Role == "assistant" {
+			r.addToDraft(e.Content)
 		}
 		return
 	}
-	r.say(string(r.draft))
-	r.draft = r.draft[:0]
+	r.sayDraft()
 	switch e.Type {
 	case "tool_use":
 		r.call(e.Tool, e.Parameters)

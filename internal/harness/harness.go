@@ -5,6 +5,8 @@ package harness
 import (
 	"time"
 
+	"apnea/internal/acp"
+	"apnea/internal/proc"
 	"apnea/internal/sandbox"
 	"apnea/internal/state"
 )
@@ -24,6 +26,7 @@ type Profile struct {
 	Name        string   `json:"-"`
 	Interactive []string `json:"cmd_interactive,omitempty"`
 	OneShot     []string `json:"cmd_oneshot,omitempty"`
+	ACP         []string `json:"cmd_acp,omitempty"`
 	Harness     string   `json:"harness,omitempty"`
 	Model       string   `json:"model,omitempty"`
 	Provider    string   `json:"provider,omitempty"`
@@ -44,6 +47,8 @@ type Seat struct {
 	// absolute.
 	Outbox, Store string
 	Interactive   bool
+	// Env is where to look for the agent's program.
+	Env proc.Env
 	// Sandbox may be nil, and then confines nothing.
 	Sandbox *sandbox.Sandbox
 	// TreeVersion differs between two turns if the tree may have changed between
@@ -69,6 +74,9 @@ type Command struct {
 	Rules  Rules  `json:"rules,omitzero"`
 	// Policy is the sandbox to run in, or nil.
 	Policy *sandbox.Policy `json:"policy,omitempty"`
+	// ACP is the turn to hold over the agent's standard streams, if it speaks the Agent
+	// Client Protocol.
+	ACP *acp.Turn `json:"acp,omitempty"`
 	// VerifiesOutside asks whoever starts the agent to run `apnea verify` for it,
 	// since a sandbox, apnea's or its own, may keep it from writing apnea's files.
 	VerifiesOutside bool `json:"verifies_outside,omitempty"`
@@ -90,8 +98,12 @@ type Class string
 const (
 	Auth        Class = "auth"
 	RateLimited Class = "rate_limited"
+	Outage      Class = "outage"
 	Missing     Class = "missing"
 )
+
+// Passes reports whether the failure is likely to end by itself.
+func (c Class) Passes() bool { return c == RateLimited || c == Outage }
 
 // Report is what a client's output says about one attempt.
 type Report struct {

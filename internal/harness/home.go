@@ -84,12 +84,13 @@ func clouds() []cloud {
 // but that client.
 func Logins(env proc.Env) sandbox.Login {
 	all := sandbox.Login{Variables: strings.Fields(commonKeys + " " + rareKeys)}
-	for _, client := range presets() {
+	for _, name := range KnownNames() {
+		client := presetNamed(name)
 		home := client.home(env)
 		all.Paths = slices.Concat(all.Paths, home.folders, home.readOnly, home.copied)
 		all.Variables = slices.Concat(all.Variables, client.keys, home.variables)
 	}
-	for name := range strings.FieldsSeq(".copilot .cursor .qwen .factory .local/share/amp .claude.json.backup") {
+	for name := range strings.FieldsSeq(".local/share/amp .claude.json.backup") {
 		all.Paths = append(all.Paths, sandbox.Locate(env, "", name))
 	}
 	for _, provider := range clouds() {

@@ -13,7 +13,8 @@ import (
 
 func opencode() preset {
 	return preset{
-		name: "opencode", command: opencodeCommand, home: opencodeHome, read: readOpencode, reportsCost: true,
+		name: "opencode", command: opencodeCommand, home: opencodeHome, read: readOpencode, readLog: readOpencodeLog, reportsCost: true,
+		inputBox:    opencodeBox,
 		busyMarks:   []string{"esc interrupt"},
 		dialogMarks: []string{"permission required"},
 	}
@@ -24,7 +25,7 @@ func opencodeCommand(r request) Command {
 	if r.provider != "" && model != "" {
 		model = r.provider + "/" + model
 	}
-	c := Command{Argv: []string{"opencode", "run", "--format", "json"}, Advice: r.advice()}
+	c := Command{Argv: []string{"opencode", "run", "--format", "json", "--print-logs", "--log-level", "INFO"}, Advice: r.advice()}
 	if r.Interactive {
 		c.Argv = []string{"opencode"}
 		c.PromptArgs = []string{"--prompt"}

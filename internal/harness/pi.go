@@ -26,7 +26,11 @@ export default (pi) => pi.on("tool_call", ({ toolName, input }) => {
 const piDenial = "apnea does not allow this to your role"
 
 func pi() preset {
-	return preset{name: "pi", command: piCommand, home: piHome, read: readPi, reportsCost: true, busyMarks: []string{"working...", "retrying ("}}
+	return preset{
+		name: "pi", command: piCommand, home: piHome, read: readPi, reportsCost: true,
+		inputBox:  piBox,
+		busyMarks: []string{"working...", " working ─", "retrying ("},
+	}
 }
 
 func piCommand(r request) Command {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,6 +23,8 @@ type preset struct {
 	home func(proc.Env) clientHome
 	// read takes one line of JSON from the client's headless output.
 	read func(r *Reader, line []byte)
+	// readLog takes a line that is no event, and reports whether it is of the client's log.
+	readLog func(r *Reader, line []byte) bool
 	// denialMark marks a denied permission in a line that is no event.
 	denialMark  string
 	reportsCost bool
@@ -29,6 +32,9 @@ type preset struct {
 	keys []string
 	// busyMarks and dialogMarks are phrases on the client's screen, in lower case.
 	busyMarks, dialogMarks []string
+	// inputBox matches the end of a screen whose input box has the keyboard. Its one
+	// group is what the box holds.
+	inputBox func() *regexp.Regexp
 }
 
 func presets() []preset { return []preset{claude(), codex(), gemini(), pi(), opencode()} }
@@ -38,6 +44,9 @@ func presetNamed(name string) preset {
 		if p.name == name {
 			return p
 		}
+	}
+	if agent, known := acpAgentNamed(name); known {
+		return agent.preset()
 	}
 	return preset{}
 }
@@ -51,9 +60,12 @@ func Names() []string {
 	return names
 }
 
-// Installed lists the presets whose program is on PATH.
+// Installed lists the known agents whose program is on PATH.
 func Installed(env proc.Env) []string {
-	return slices.DeleteFunc(Names(), func(name string) bool {
+	return slices.DeleteFunc(KnownNames(), func(name string) bool {
+		if agent, known := acpAgentNamed(name); known {
+			return !agent.isInstalled(env)
+		}
 		_, err := env.Find("", name)
 		return err != nil
 	})

@@ -27,6 +27,10 @@ const nested = `CLAUDECODE AI_AGENT CLAUDE_PID CLAUDE_EFFORT CLAUDE_CODE_ENTRYPO
 	CODEX_SANDBOX_NETWORK_DISABLED GEMINI_CLI GEMINI_CLI_IN_SHELL GEMINI_CLI_NO_RELAUNCH GEMINI_CLI_TRUST_WORKSPACE
 	PI_CODING_AGENT OPENCODE OPENCODE_PID AGENT`
 
+// herdrPane are the variables by which a client's hooks report to Herdr. A headless
+// agent would report as the pane in which apnea runs.
+const herdrPane = "HERDR_ENV HERDR_PANE_ID HERDR_TAB_ID HERDR_WORKSPACE_ID"
+
 // Command makes the profile ready for a seat. The user's own command wins over
 // a preset.
 func (p Profile) Command(s Seat) (Command, error) {
@@ -36,11 +40,10 @@ func (p Profile) Command(s Seat) (Command, error) {
 	var c Command
 	switch {
 	case len(own) > 0:
-		fill := strings.NewReplacer("{model}", p.Model, "{provider}", p.Provider)
-		for _, word := range own {
-			c.Argv = append(c.Argv, fill.Replace(word))
-		}
-	case client.name != "":
+		c.Argv = p.fill(own)
+	case p.SpeaksACP() && !s.Interactive:
+		c = p.acpCommand(request{Seat: s, full: p.Access == Full, confined: confined})
+	case client.command != nil:
 		c = client.command(request{Seat: s, model: p.Model, provider: p.Provider, full: p.Access == Full, confined: confined})
 		c.Advice = strings.TrimSpace(c.Advice + " " + endSoon)
 	case s.Interactive:
@@ -48,14 +51,28 @@ func (p Profile) Command(s Seat) (Command, error) {
 	default:
 		return c, fault.New(NoCommand, "profile %q cannot run the %s headless: give it cmd_oneshot or harness, or use --mode tmux or --mode herdr", p.Name, s.Role)
 	}
-	c.Harness = client.name
+	if c.ACP == nil {
+		c.Harness = client.name
+	}
 	c.Set = append(c.Set, "PWD="+s.Root)
 	c.Unset = append(strings.Fields(nested), p.UnsetEnv...)
+	if !s.Interactive {
+		c.Unset = append(c.Unset, strings.Fields(herdrPane)...)
+	}
 	if confined {
 		c.Policy = s.Sandbox.ForAgent(p.needs(client, s))
 	}
 	c.VerifiesOutside = s.Role == state.Coder
 	return c, nil
+}
+
+// fill puts the profile's values into a user's own command.
+func (p Profile) fill(words []string) (argv []string) {
+	values := strings.NewReplacer("{model}", p.Model, "{provider}", p.Provider)
+	for _, word := range words {
+		argv = append(argv, values.Replace(word))
+	}
+	return argv
 }
 
 func (p Profile) ownCommand(interactive bool) []string {
@@ -81,7 +98,7 @@ func (p Profile) DescribeCoder(interactive, sandboxed bool) string {
 		return ""
 	case p.Access == Full:
 		return "The coder can run any command. "
-	case p.Harness == "codex":
+	case p.Harness == "codex" && !p.SpeaksACP():
 		return "The coder can run commands, but has no network and cannot write outside the working tree, so it cannot add a dependency. "
 	}
 	return "The coder can edit files and run the phase's checks, but no other program, so it cannot add a dependency or run a generator. "
@@ -91,6 +108,9 @@ func (p Profile) DescribeCoder(interactive, sandboxed bool) string {
 func (p Profile) client(own []string) preset {
 	if p.Harness == "" && len(own) > 0 {
 		return presetNamed(filepath.Base(own[0]))
+	}
+	if p.Harness == "" && len(p.ACP) > 0 {
+		return presetNamed(filepath.Base(p.ACP[0]))
 	}
 	return presetNamed(p.Harness)
 }
@@ -125,14 +145,21 @@ func (p Profile) Keys(env proc.Env) []string {
 // Reports says which figures the profile's headless output holds. A user's own
 // command has them if it asks a known client for JSON.
 func (p Profile) Reports() (tokens, cost bool) {
+	if p.SpeaksACP() {
+		// The protocol makes both optional.
+		return false, false
+	}
 	client := p.client(p.OneShot)
-	tokens = client.name != "" && (len(p.OneShot) == 0 ||
+	tokens = client.read != nil && (len(p.OneShot) == 0 ||
 		slices.ContainsFunc(p.OneShot[1:], func(word string) bool {
 			_, value, _ := strings.Cut(word, "=")
 			return slices.Contains([]string{"--json", "json", "stream-json"}, cmp.Or(value, word))
 		}))
 	return tokens, tokens && client.reportsCost
 }
+
+// IsPreset reports whether an interactive agent is started by apnea's own command.
+func (c Command) IsPreset() bool { return c.PromptArgs != nil }
 
 // Env returns the agent's environment, given that of whoever starts it.
 func (c Command) Env(base proc.Env) proc.Env { return base.Without(c.Unset...).With(c.Set...) }

@@ -62,3 +62,12 @@ func TestAUsersOwnCommand(t *testing.T) {
 	_, err = p.Command(Seat{Interactive: true})
 	assert.True(t, fault.Is(err, NoCommand))
 }
+
+func TestOnlyAnAgentInAPaneKeepsHerdrsVariables(t *testing.T) {
+	t.Parallel()
+	for interactive, want := range map[bool]string{true: "w1:p1", false: ""} {
+		c, err := Profile{Harness: "claude"}.Command(Seat{Interactive: interactive})
+		require.NoError(t, err)
+		assert.Equal(t, want, c.Env([]string{"HERDR_PANE_ID=w1:p1"}).Get("HERDR_PANE_ID"))
+	}
+}

@@ -36,6 +36,11 @@ type Reader struct {
 	// finished says that the client reported a normal end of the turn.
 	finished bool
 	retryAt  time.Time
+	// waitsOver is the error after which the client is waiting in silence. The timer stall
+	// then calls onStall, which may be nil.
+	waitsOver string
+	stall     *time.Timer
+	onStall   func()
 	// message and lastCall name the last reply and tool call, which later events
 	// refer to.
 	message, lastCall string
@@ -48,6 +53,10 @@ type Reader struct {
 func NewReader(harness string, log io.Writer) *Reader {
 	return &Reader{client: presetNamed(harness), log: log, plain: proc.Clip{Tail: 8 << 10}}
 }
+
+// OnStall has the reader call a function when the client is waiting for its service,
+// and would not say so or give up for a long time.
+func (r *Reader) OnStall(giveUp func()) { r.onStall = giveUp }
 
 // Stream returns a writer for one output stream. Streams may be written to at
 // the same time.
@@ -83,7 +92,9 @@ func (s *stream) flush() {
 	switch event := bytes.HasPrefix(line, []byte(`{"`)); {
 	case event && len(s.line) == maxLine, len(line) == 0:
 	case event && json.Valid(line):
+		s.reader.endWait()
 		s.reader.client.read(s.reader, line)
+	case s.reader.client.readLog != nil && s.reader.client.readLog(s.reader, line):
 	default:
 		s.reader.pass(append(line, '\n'))
 		if mark := s.reader.client.denialMark; mark != "" {
@@ -107,6 +118,11 @@ func (r *Reader) Finish(now time.Time) Report {
 	for _, s := range r.streams {
 		s.flush()
 	}
+	waitedOver := r.waitsOver
+	r.endWait()
+	if waitedOver != "" {
+		r.failure = waitedOver
+	}
 	report, plain := r.report, text.Tail(r.plain.String())
 	if r.failure != "" {
 		report.Class, report.RetryAt = classify(r.failure, r.status, now)
@@ -115,7 +131,13 @@ func (r *Reader) Finish(now time.Time) Report {
 	if report.Class == "" && (r.failure != "" || !r.finished && !strings.HasSuffix(plain, "?")) {
 		report.Class, report.RetryAt = classify(r.failure+"\n"+lastLines(plain, errorLines), 0, now)
 	}
-	if report.Class == RateLimited && !r.retryAt.IsZero() {
+	if waitedOver != "" {
+		// A client waits only for what passes.
+		report.Class = cmp.Or(report.Class, RateLimited)
+	}
+	// A client that named a limit's end has met that limit, whatever its words.
+	if !r.retryAt.IsZero() && (report.Class.Passes() || report.Class == "" && r.failure != "") {
+		report.Class = RateLimited
 		report.RetryAt = r.retryAt
 	}
 	report.LastWords = cmp.Or(text.Head(r.failure), text.Tail(r.words), plain)
@@ -129,6 +151,17 @@ func (r *Reader) say(words string) {
 		r.words = words
 		r.note(words)
 	}
+}
+
+func (r *Reader) addToDraft(piece string) {
+	if len(r.draft) < maxLine {
+		r.draft = append(r.draft, piece...)
+	}
+}
+
+func (r *Reader) sayDraft() {
+	r.say(string(r.draft))
+	r.draft = r.draft[:0]
 }
 
 func (r *Reader) fail(message string, status int) {

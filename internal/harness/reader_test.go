@@ -44,7 +44,7 @@ func samples(t *testing.T, pattern string, least int, visit func(t *testing.T, c
 func TestRealOutputIsClassified(t *testing.T) {
 	samples(t, "*.out", 19, func(t *testing.T, client, kind string, data []byte) {
 		report := read(client, data, len(data), io.Discard)
-		assert.Equal(t, map[string]Class{"auth": Auth, "no-login": Auth, "rate_limited": RateLimited}[kind], report.Class)
+		assert.Equal(t, map[string]Class{"auth": Auth, "no-login": Auth, "rate_limited": RateLimited, "stalled": RateLimited, "outage": Outage, "offline": Outage}[kind], report.Class)
 		assert.NotEmpty(t, report.LastWords)
 		if kind == "rate_limited" && client != "codex" { // Codex drops the API's words.
 			assert.Equal(t, now.Add(20*time.Second), report.RetryAt)
@@ -76,6 +76,8 @@ func TestRealScreens(t *testing.T) {
 		screen := Screen{Harness: client, Text: string(data)}
 		assert.Equal(t, kind == "dialog", screen.Asks())
 		assert.Equal(t, kind == "busy", screen.Busy())
+		_, hasBox := screen.Input()
+		assert.Equal(t, kind != "dialog", hasBox)
 		if kind != "dialog" {
 			assert.Equal(t, map[string]Class{"auth": Auth, "rate_limited": RateLimited}[kind], screen.Report("", now).Class)
 		}
@@ -97,6 +99,8 @@ func TestALimitsEnd(t *testing.T) {
 		"Usage limit reached, resets at 11:58":                              -2 * time.Minute,
 		"Usage limit reached; resets at 2030-03-05T14:00:00+01:00":          time.Hour,
 		"Claude AI usage limit reached|1898946000":                          time.Hour,
+		"You're out of extra usage · resets 3pm (UTC)":                      3 * time.Hour,
+		"Continuing automatically at 6:20pm · esc to cancel":                6*time.Hour + 20*time.Minute,
 		"HTTP 429\nRetry-After: 7200":                                       2 * time.Hour,
 		"You exceeded your current quota. Please retry in 41.5s.":           41500 * time.Millisecond,
 		"You have exhausted your daily quota on this model.":                0,
@@ -118,6 +122,20 @@ func TestOtherPlainOutput(t *testing.T) {
 		"429 You exceeded your current quota, please check your plan.": Auth,
 		"Error: 401 Unauthorized":                                      Auth,
 		"Invalid API key · Fix external API key":                       Auth,
+		"429 You have reached your specified API usage limits.":        Auth,
+		"You've hit your monthly spend limit.":                         Auth,
+		"429 Your project has exceeded its spending cap.":              Auth,
+		"API Error: 400 This organization has been disabled.":          Auth,
+		"Your account does not have access to Claude Code.":            Auth,
+		"To use Codex with your ChatGPT plan, upgrade to Plus.":        Auth,
+		"API Error: 500 Something went wrong":                          Outage,
+		"unexpected status 503 Service Unavailable":                    Outage,
+		"Selected model is at capacity. Please try a different model.": Outage,
+		"stream disconnected before completion":                        Outage,
+		"API Error: Connection error.":                                 Outage,
+		"TypeError: fetch failed":                                      Outage,
+		"I wrote 500 lines, and the handler now returns 503.":          "",
+		"main.go:500: undefined: x":                                    "",
 		"I added a rate limiter and a login page in 429 lines.":        "",
 		"main.go:401: undefined: x":                                    "",
 		"Context limit reached":                                        "",
@@ -126,4 +144,25 @@ func TestOtherPlainOutput(t *testing.T) {
 	} {
 		assert.Equal(t, want, read("", []byte(message), 64, io.Discard).Class, message)
 	}
+}
+
+func TestClaudesCountdownIsALimitAndNoDialog(t *testing.T) {
+	t.Parallel()
+	idle, err := os.ReadFile(filepath.Join("testdata", "claude-idle.screen"))
+	require.NoError(t, err)
+	screen := Screen{Harness: "claude", Text: string(idle) + "  Continuing automatically at 6:20pm · esc to cancel\n"}
+	assert.False(t, screen.Asks())
+	report := screen.Report(string(idle), now)
+	assert.Equal(t, RateLimited, report.Class)
+	assert.Equal(t, now.Add(6*time.Hour+20*time.Minute), report.RetryAt)
+}
+
+func TestALimitEventMakesAnyErrorALimit(t *testing.T) {
+	t.Parallel()
+	output := `{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":1898946000}}
+{"type":"result","is_error":true,"result":"No more for now."}
+`
+	report := read("claude", []byte(output), 64, io.Discard)
+	assert.Equal(t, RateLimited, report.Class)
+	assert.True(t, now.Add(time.Hour).Equal(report.RetryAt))
 }

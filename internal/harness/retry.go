@@ -10,12 +10,12 @@ import (
 const amount = `(\d+(?:\.\d+)?) ?(ms|milliseconds?|d|days?|h|hours?|hrs?|m|minutes?|mins?|s|seconds?|secs?)`
 
 var (
-	afterSpan   = pattern(`(?:again|retry|resets?)\s+(?:in|after)\s+(?:about\s+|~)?((?:` + amount + `(?:,? and |,? )?)+)\b`)
+	afterSpan   = pattern(`(?:again|retry|resets?|automatically)\s+(?:in|after)\s+(?:about\s+|~)?((?:` + amount + `(?:,? and |,? )?)+)\b`)
 	spanPart    = pattern(amount)
 	afterHeader = pattern(`retry[-_]after\W{1,4}(\d+)\b`)
 	atEpoch     = pattern(`limit reached\|(\d{10})\b`)
 	atStamp     = pattern(`(?:again|retry|resets?)\D{1,10}(\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d))`)
-	atClock     = pattern(`(?:again|resets?)\s+(?:at\s+|on\s+)?(?:([a-z]{3})[a-z]* (\d{1,2})(?:st|nd|rd|th)?,?(?: (\d{4}),?)?(?: at)? )?` +
+	atClock     = pattern(`(?:again|resets?|automatically)\s+(?:at\s+|on\s+)?(?:([a-z]{3})[a-z]* (\d{1,2})(?:st|nd|rd|th)?,?(?: (\d{4}),?)?(?: at)? )?` +
 		`(\d{1,2})(?::(\d\d))?\s?([ap]m)?(?:\s+\(([\w/+-]+)\))?`)
 )
 

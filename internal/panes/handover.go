@@ -133,10 +133,12 @@ func launchInPane(ctx context.Context, f file, socket string, own proc.Env) erro
 			return err
 		}
 	}
-	end := runAgent(ctx, c, proc.Cmd{
+	process := proc.Cmd{
 		Argv: argv, Dir: r.Launch.Dir, Env: agentEnv, Group: proc.Foreground, EndDaemons: true, Hold: []*os.File{lock.File},
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
-	}, func(time.Time) harness.Report { return harness.Report{} })
+	}
+	run := func() error { return runConfined(ctx, c, process) }
+	end := runAgent(ctx, agentEnv, run, func(time.Time) harness.Report { return harness.Report{} })
 	ended()
 	err = f.add(record{Exit: &end})
 	lock.Release()

@@ -121,6 +121,8 @@ func (h herdr) getOwnPane(ctx context.Context, at place) (herdrPane, error) {
 	}
 	found, err := h.callForJSON(ctx, at.Socket, "pane", "get", at.ID)
 	switch {
+	case err == nil && found.Pane.Label == at.Label && found.Pane.Terminal != at.Terminal && at.launcherLives != nil && at.launcherLives():
+		// A handoff to a new server renews the terminal's id. A restart does too, but ends the launcher.
 	case herdrCode(err) == "pane_not_found", err == nil && at.Terminal != "" && found.Pane.Terminal != at.Terminal:
 		err = errNotOurs
 	case err == nil && at.Terminal == "" && (at.Label == "" || found.Pane.Label != at.Label):
@@ -178,7 +180,7 @@ func (h herdr) submit(ctx context.Context, at place, line string, look screenRea
 		return errAsking
 	case "agent_prompt_stalled", "timeout":
 		// The text is there, and sending it again would double the task.
-		return pressEnter(ctx, look, func() error { return h.runPaneVerb(ctx, at, "send-keys", "enter") })
+		return pressEnter(ctx, line, look, func() error { return h.runPaneVerb(ctx, at, "send-keys", "enter") })
 	case "agent_not_running":
 		return nil
 	case "agent_not_found", "agent_not_ready":

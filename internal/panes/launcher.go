@@ -81,9 +81,15 @@ func launchHeadless(ctx context.Context, f file, lock *disk.Lock, env proc.Env) 
 	if c.Harness != "" {
 		stdout, stderr = io.MultiWriter(raw, stdout), io.MultiWriter(raw, reader.Stream())
 	}
-	end := runAgent(ctx, c, proc.Cmd{
+	process := proc.Cmd{
 		Argv: c.Argv, Dir: r.Launch.Dir, Env: c.Env(env), Group: proc.Tethered, EndDaemons: true, Hold: []*os.File{lock.File},
 		Stdin: strings.NewReader(c.First(r.Prompt)), Stdout: stdout, Stderr: stderr,
+	}
+	end := runAgent(ctx, process.Env, func() error {
+		if c.ACP != nil {
+			return converse(ctx, c, process, c.First(r.Prompt), raw, reader.Listener())
+		}
+		return runUnlessStalled(ctx, c, process, reader)
 	}, reader.Finish)
 	return f.add(record{Exit: &end})
 }
@@ -102,14 +108,27 @@ func runConfined(ctx context.Context, agent harness.Command, c proc.Cmd) error {
 	return agent.Policy.With(sandbox.Write, desk.folder).Run(ctx, c)
 }
 
-func runAgent(ctx context.Context, agent harness.Command, c proc.Cmd, report func(time.Time) harness.Report) exit {
+// runUnlessStalled ends a client that has begun to wait for its service, since apnea
+// can turn to a fallback, and its own wait is shown and outlasts a restart.
+func runUnlessStalled(ctx context.Context, agent harness.Command, c proc.Cmd, reader *harness.Reader) error {
+	patience, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	reader.OnStall(giveUp)
+	err := runConfined(patience, agent, c)
+	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
+		return &proc.ExitError{Program: agent.Harness, Code: 128 + int(syscall.SIGTERM)}
+	}
+	return err
+}
+
+func runAgent(ctx context.Context, env proc.Env, run func() error, report func(time.Time) harness.Report) exit {
 	began := time.Now()
-	err := runConfined(ctx, agent, c)
+	err := run()
 	end := exit{At: time.Now(), Stopped: err != nil && ctx.Err() != nil}
 	end.Report = report(end.At)
-	end.Report.LastWords = secret.Mask(end.Report.LastWords, c.Env)
+	end.Report.LastWords = secret.Mask(end.Report.LastWords, env)
 	for i, denied := range end.Report.Denied {
-		end.Report.Denied[i] = secret.Mask(denied, c.Env)
+		end.Report.Denied[i] = secret.Mask(denied, env)
 	}
 	end.Report.Usage.Millis = end.At.Sub(began).Milliseconds()
 	if failed, ok := errors.AsType[*proc.ExitError](err); ok {

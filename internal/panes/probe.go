@@ -40,12 +40,25 @@ func (v visible) Probe(ctx context.Context, p state.Pane) (Status, error) {
 		if err != nil || since.IsZero() {
 			return s, err
 		}
+		if seen.foreign {
+			return foreignStatus(s, seen, time.Since(since)), nil
+		}
 		s.Activity = Idle
 		s.IdleFor = time.Since(since)
 		s.Report = v.screenReport(r, seen, since)
 		s.Prompted = r.Prompted.At
 	}
 	return s, nil
+}
+
+// foreignStatus is that of a preset which rests without its input box. It may be
+// starting, but after a while it must be asking something.
+func foreignStatus(s Status, seen paneScreen, still time.Duration) Status {
+	const longestStart = 10 * time.Second
+	if still > longestStart && seen.withoutPadding() != "" {
+		s.Activity = Dialog
+	}
+	return s
 }
 
 func (v visible) screenReport(r record, seen paneScreen, at time.Time) harness.Report {

@@ -117,6 +117,12 @@ func (f file) read() (record, error) {
 	if r.Version > recordVersion {
 		return r, fault.New(fault.BadFile, "%s was written by a newer apnea; upgrade", f.dir.Path(f.name))
 	}
+	if r.Place != nil {
+		r.Place.launcherLives = func() bool {
+			held, _ := f.dir.Held(f.name) // What cannot be tested proves nothing.
+			return held
+		}
+	}
 	return r, nil
 }
 

@@ -140,38 +140,7 @@ func (t tmux) submit(ctx context.Context, at place, line string, look screenRead
 	if err != nil {
 		return err
 	}
-	return pressEnter(ctx, look, func() error { return t.runIfOurs(ctx, at, "", nil, leaveCopyMode+"send-keys -t "+id+" Enter", "") })
-}
-
-// pressEnter submits what was pasted. A client may take an early Enter for part
-// of the paste, so it gets a second if the screen shows no sign of the first.
-func pressEnter(ctx context.Context, look screenReader, press func() error) error {
-	const presses, looks = 2, 20
-	for range presses {
-		if err := pause(ctx, reactionTime); err != nil {
-			return err
-		}
-		before, err := look()
-		if err != nil {
-			return err
-		}
-		if before.asks {
-			return errAsking
-		}
-		if err := press(); err != nil {
-			return err
-		}
-		for range looks {
-			// An agent may answer and leave at once.
-			if after, err := look(); err != nil || after != before {
-				return ctx.Err()
-			}
-			if err := pause(ctx, 100*time.Millisecond); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return pressEnter(ctx, line, look, func() error { return t.runIfOurs(ctx, at, "", nil, leaveCopyMode+"send-keys -t "+id+" Enter", "") })
 }
 
 func (t tmux) remove(ctx context.Context, at place) error {

@@ -20,6 +20,8 @@ type place struct {
 	Socket string `json:"socket,omitempty"`
 	// Terminal is Herdr's id for what runs in the pane; a restart changes it.
 	Terminal string `json:"terminal,omitempty"`
+	// launcherLives is nil where there is no record to ask.
+	launcherLives func() bool
 }
 
 func (p place) backend(h Host) visible {
@@ -33,18 +35,14 @@ func (p place) backend(h Host) visible {
 type paneScreen struct {
 	text, cursor string
 	busy, asks   bool
+	// hasBox says that a known client's input box has the keyboard, and typed is what it holds.
+	hasBox bool
+	typed  string
+	// foreign marks a preset's screen without that box, where keys could do anything.
+	foreign bool
 }
 
-// withoutPadding is the text without the space that a full-screen program pads it with.
-func (v paneScreen) withoutPadding() string {
-	var b strings.Builder
-	for line := range strings.Lines(v.text) {
-		if line = strings.TrimRight(line, " \r\n"); line != "" {
-			b.WriteString(line + "\n")
-		}
-	}
-	return b.String()
-}
+func (v paneScreen) withoutPadding() string { return harness.Screen{Text: v.text}.WithoutPadding() }
 
 // errNotOurs is a pane that is closed, dead, or now another program's.
 var errNotOurs = errors.New("the pane is gone, or belongs to another program")
@@ -122,6 +120,8 @@ func (v visible) readScreen(ctx context.Context, r record) (paneScreen, error) {
 	screen := harness.Screen{Harness: r.Launch.Command.Harness, Text: seen.text}
 	seen.busy = seen.busy || screen.Busy()
 	seen.asks = seen.asks || screen.Asks()
+	seen.typed, seen.hasBox = screen.Input()
+	seen.foreign = !seen.hasBox && r.Launch.Command.IsPreset()
 	return seen, err
 }
 
@@ -131,7 +131,7 @@ func (v visible) paste(ctx context.Context, f file, r record, prompt string) err
 	if err != nil {
 		return err
 	}
-	if before.asks {
+	if before.asks || before.foreign {
 		return errAsking
 	}
 	if err := v.mux.submit(ctx, *r.Place, oneLine(prompt), look); err != nil {

@@ -34,15 +34,52 @@ func TestAPaneTakesFurtherPromptsOnceEach(t *testing.T) {
 	})
 }
 
-func TestAPresetGetsItsFirstPromptInArgvAndShowsWhenItIsBusy(t *testing.T) {
+func TestAPresetGetsItsFirstPromptInArgvAndNoKeysWithoutItsInputBox(t *testing.T) {
 	inPanes(t, func(r *rig) {
 		p := r.openCommand(harness.Command{
-			Argv: []string{"sh", "-c", `printf %s "$1" > argv; ` + listener}, Harness: "claude", PromptArgs: []string{"--"}, Advice: "advice",
+			Argv:    []string{"sh", "-c", `echo 'A question that nobody has seen yet'; printf %s "$1" > argv; cat > typed`},
+			Harness: "claude", PromptArgs: []string{"--"}, Advice: "advice",
 		})
 		require.NoError(r, r.send(p, "first"))
 		r.expect("argv", "first\nadvice\n")
+		assert.Equal(r, AgentDialog, fault.From(r.send(p, "nudge")).Code)
+		assert.NotEqual(r, Idle, r.probe(p).Activity)
+		assert.Empty(r, r.read("typed"))
+	})
+}
+
+func TestEnterIsPressedUntilThePromptLeavesTheInputBox(t *testing.T) {
+	const slowClient = `rule=────────────────; draw() { printf '\033[2J\033[H%s\n❯ %s\n%s\n%s\n' $rule "$1" $rule "$2"; }
+stty -echo -icanon; draw '' ready; dd bs=1 count=1 >/dev/null 2>&1
+for press in 1 2 3; do draw '[Pasted text #1]' $press; read -r rest; done; draw '' taken; echo 3 > presses; cat > typed`
+	r := newRig(t, state.Tmux)
+	p := r.openCommand(harness.Command{Argv: []string{"sh", "-c", slowClient}, Harness: "claude", PromptArgs: []string{"--"}})
+	require.NoError(t, r.send(p, "first"))
+	r.reach(p, Idle)
+	require.NoError(t, r.send(p, "second"))
+	r.expect("presses", "3\n")
+	assert.Empty(t, r.read("typed"))
+}
+
+func TestAPaneOutlastsHerdrsHandoff(t *testing.T) {
+	r := newRig(t, state.Herdr)
+	p := r.start(listener)
+	r.reach(p, Idle)
+	saved, err := r.host.file(p).read()
+	require.NoError(t, err)
+	saved.Place.Terminal = "of the earlier server"
+	require.NoError(t, r.host.file(p).add(record{Place: saved.Place}))
+	require.NoError(t, r.send(p, "second"))
+	r.expect("got", "first\nsecond\n")
+}
+
+func TestAKnownClientShowsWhenItIsBusy(t *testing.T) {
+	inPanes(t, func(r *rig) {
+		p := r.openCommand(harness.Command{Argv: []string{"sh", "-c", listener}, Harness: "claude"})
+		require.NoError(r, r.send(p, "first"))
+		r.reach(p, Idle)
 		require.NoError(r, r.send(p, "spin"))
-		r.expect("got", "spin\n")
+		r.expect("got", "first\nspin\n")
 		r.until("it is busy", func() bool { tail, _ := r.of(p).Tail(r.Context(), p); return strings.Contains(tail, "interrupt") })
 		assert.Equal(r, Working, r.probe(p).Activity)
 		require.NoError(r, r.host.Dir.Put("calm", nil))

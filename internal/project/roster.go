@@ -38,7 +38,7 @@ func (p *Project) Roster(cfg *config.Config, options state.Options) Roster {
 
 func (p *Project) seat(role state.Role, mode state.Mode) harness.Seat {
 	return harness.Seat{
-		Role: role, Root: p.Root, Self: p.Self, Outbox: p.Store.Outbox(role), Store: p.Store.Home(), Interactive: mode != state.Headless,
+		Role: role, Root: p.Root, Self: p.Self, Env: p.Env, Outbox: p.Store.Outbox(role), Store: p.Store.Home(), Interactive: mode != state.Headless,
 	}
 }
 
@@ -112,6 +112,9 @@ func (r Roster) Caveats(profile harness.Profile, mode state.Mode) string {
 	var caveats string
 	if keys := profile.Keys(r.Env); len(keys) > 0 {
 		caveats += "; " + strings.Join(keys, ", ") + " is set and may decide who pays (unset_env removes it)"
+	}
+	if profile.SpeaksACP() && (cmp.Or(r.Options.MaxCost, r.Config.MaxCost) > 0 || cmp.Or(r.Options.MaxTokens, r.Config.MaxTokens) > 0) {
+		return caveats + "; the limits count only the cost and tokens that it chooses to report"
 	}
 	tokens, cost := profile.Reports()
 	if cmp.Or(r.Options.MaxCost, r.Config.MaxCost) > 0 && (!cost || mode != state.Headless) {

@@ -78,7 +78,7 @@ func Write(host project.Host, req Request) (Result, error) {
 		return Result{}, err
 	}
 	installed := harness.Installed(e.Env)
-	for _, name := range harness.Names() {
+	for _, name := range harness.KnownNames() {
 		result.Detected[name] = slices.Contains(installed, name)
 	}
 	result.Message = "found " + cmp.Or(strings.Join(installed, ", "), "no agent") + " on PATH"

@@ -22,8 +22,20 @@ const (
 	Unchanged   Why = "unchanged"
 	LoggedOut   Why = "logged_out"
 	RateLimited Why = "rate_limited"
+	Outage      Why = "outage"
 	Missing     Why = "missing"
 )
+
+// Passes reports whether the reason is likely to end by itself, and is waited out.
+func (w Why) Passes() bool { return w == RateLimited || w == Outage }
+
+// Hindrance names what a run is waiting out.
+func (w Why) Hindrance() string {
+	if w == Outage {
+		return "service unreachable"
+	}
+	return "rate limited"
+}
 
 // Ending is how an attempt ended. The way on from any of them is redelivery.
 type Ending struct {
@@ -32,11 +44,13 @@ type Ending struct {
 	// Evidence is the question, or the agent's last words.
 	Evidence string   `json:"evidence,omitempty"`
 	Paths    []string `json:"paths,omitempty"`
-	// RetryAt is when a rate limit is over, in Unix milliseconds, or 0.
+	// RetryAt is when to try again after a reason that passes, in Unix milliseconds, or 0.
 	RetryAt int64 `json:"retry_at,omitempty"`
 	// Denied says that the agent named something which the sandbox keeps back, so
 	// that trying again is no use.
 	Denied bool `json:"denied,omitempty"`
+	// Replaceable says that a fallback can take over from an agent that is logged out.
+	Replaceable bool `json:"replaceable,omitempty"`
 	// Acknowledged says that a driver has been started since.
 	Acknowledged bool `json:"acknowledged,omitempty"`
 }
@@ -72,7 +86,7 @@ func (r *Run) End(end Ending, used Usage, now time.Time) Event {
 		setbacks.Failures++
 	case Stopped:
 		setbacks.Stops++
-	case RateLimited:
+	case RateLimited, Outage:
 		setbacks.RateLimits++
 		end.RetryAt = retryTime(setbacks.RateLimits, now, time.UnixMilli(end.RetryAt)).UnixMilli()
 	default:
@@ -82,7 +96,7 @@ func (r *Run) End(end Ending, used Usage, now time.Time) Event {
 	return e
 }
 
-// retryTime is when to try again after a turn's nth rate limit. The client's own
+// retryTime is when to try again after a turn's nth rate limit or outage. The client's own
 // time is believed at first; a limit that keeps coming back is given ever longer.
 func retryTime(n int, now, named time.Time) time.Time {
 	const firstBackoff, lastBackoff, believed = 15 * time.Second, 15 * time.Minute, 3
@@ -106,7 +120,9 @@ func (t *Turn) worthRetrying() bool {
 		return t.Setbacks.Failures <= mostFailures
 	case Stopped:
 		return t.Setbacks.Stops <= mostStops
-	case RateLimited:
+	case LoggedOut:
+		return t.Ended.Replaceable
+	case RateLimited, Outage:
 		return t.Setbacks.RateLimits <= mostRateLimits
 	default:
 		return t.owesCorrection()

@@ -136,7 +136,7 @@ func (s Story) present() (headline, advice string, t tone) {
 		}
 		return text.Join(" · ", headline, text.Join(" ", string(r.Turn.Role), text.Line(r.Attempt().Agent, 40)), since), "", active
 	case end != nil && s.Driven && end.RetryAt > s.Now.UnixMilli():
-		return headline, "rate limited: next try in " + text.Span(time.UnixMilli(end.RetryAt).Sub(s.Now)), active
+		return headline, end.Why.Hindrance() + ": next try in " + text.Span(time.UnixMilli(end.RetryAt).Sub(s.Now)), active
 	case s.Driven:
 		return headline, "", active
 	case n > 0 && s.Events[n-1].Type == state.EventStopped:
