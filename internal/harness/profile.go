@@ -46,6 +46,8 @@ func (p Profile) Command(s Seat) (Command, error) {
 	case client.command != nil:
 		c = client.command(request{Seat: s, model: p.Model, provider: p.Provider, full: p.Access == Full, confined: confined})
 		c.Advice = strings.TrimSpace(c.Advice + " " + endSoon)
+	case p.SpeaksACP():
+		return c, fault.New(NoCommand, "profile %q speaks the Agent Client Protocol, which has no screen for the %s; use --mode headless, or give it cmd_interactive", p.Name, s.Role)
 	case s.Interactive:
 		return c, fault.New(NoCommand, "profile %q cannot seat the %s in a pane: give it cmd_interactive or harness, or use --mode headless", p.Name, s.Role)
 	default:
