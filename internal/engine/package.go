@@ -22,7 +22,7 @@ const rewritePackage = "apnea amend package --note 'Write the package again, wit
 // parse it, which takes long for a large one.
 func (tx *Tx) pinnedPackage() (string, error) {
 	pinned := tx.Run.Phase.Package
-	content, err := tx.store.ReadText(pinned.Path)
+	content, err := tx.project.Store.ReadText(pinned.Path)
 	details := fault.Details{File: pinned.Path}
 	switch {
 	case pinned.Path == "" || errors.Is(err, fs.ErrNotExist):

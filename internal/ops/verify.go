@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"fmt"
 
 	"apnea/internal/engine"
 	"apnea/internal/reply"
@@ -23,6 +24,9 @@ type VerifyResult struct {
 
 func (s *Session) verify(ctx context.Context, _ NoArguments) (VerifyResult, error) {
 	r, err := s.change(ctx, engine.Terms{Command: "verify", AdmitAgents: true}, (*engine.Tx).Verify)
+	if r == nil && engine.IsReadOnly(err) && s.engine != nil {
+		return s.verifyReadOnly(ctx, err)
+	}
 	if err != nil {
 		return VerifyResult{}, err
 	}
@@ -36,4 +40,15 @@ func (s *Session) verify(ctx context.Context, _ NoArguments) (VerifyResult, erro
 		result.Guide = reply.Guide{}
 	}
 	return result, nil
+}
+
+func (s *Session) verifyReadOnly(ctx context.Context, cause error) (VerifyResult, error) {
+	r, err := s.engine.VerifyReadOnly(ctx, cause)
+	if err != nil {
+		return VerifyResult{}, err
+	}
+	return VerifyResult{Passed: true, Summary: reply.Summary{
+		Message: fmt.Sprintf("the checks of phase %d passed", r.Phase.Number),
+		Lines:   []string{"apnea's files are read-only here, so nothing was recorded; delete any file that the checks have left behind"},
+	}}, nil
 }

@@ -25,12 +25,12 @@ func PushHookFiles(ctx context.Context, repo Repo) ([]string, error) {
 	if !isGit {
 		return nil, nil
 	}
-	hooks := &hookRunner{gitRepo: git}
+	hooks := &hookRunner{gitRepo: git, due: []string{"pre-push", "reference-transaction"}}
 	if err := hooks.locate(ctx); err != nil {
 		return nil, err
 	}
 	var files []string
-	for _, name := range []string{"pre-push", "reference-transaction"} {
+	for _, name := range hooks.due {
 		if hooks.has(name) {
 			files = append(files, filepath.Join(hooks.folder, name), filepath.Join(filepath.Dir(hooks.folder), name))
 		}
