@@ -31,7 +31,7 @@ func afterWork(t *testing.T, setUp, work string, dirty ...string) (sh func(strin
 	sh(work)
 	var lines []string
 	for range 2 {
-		_, err := keeper().End(t.Context(), func(line string) { lines = append(lines, line) })
+		_, err := keeper().End(t.Context(), backup.Listener{Tell: func(n backup.Notice) { lines = append(lines, n.Text) }})
 		require.NoError(t, err)
 	}
 	return sh, strings.Join(lines, "\n")
@@ -64,5 +64,6 @@ func TestNothingIsPutBackThroughALink(t *testing.T) {
 	sh, told := afterWork(t, "mkdir conf ~/outside; echo mine > conf/a.local", "rm -r conf; ln -s ~/outside conf")
 	require.Empty(t, sh("ls ~/outside"))
 	require.Contains(t, told, "conf/a.local; if that was not you")
-	require.Equal(t, "mine", sh("cat ../copies/replaced/*/conf/a.local"))
+	sh(strings.Split(told, "`")[1])
+	require.Equal(t, "mine", sh("cat conf/a.local; ls ~/outside"))
 }

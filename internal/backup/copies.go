@@ -238,3 +238,43 @@ func (k *Keeper) dropCopies(copies map[string]string) error {
 	}
 	return nil
 }
+
+// OriginalOf returns the user's file that a working file is a copy of, or "".
+func (k *Keeper) OriginalOf(name string) string {
+	// Two files as short as "{}" may well be equal by chance.
+	const shortest = 8
+	_, size := k.look(name)
+	if size < shortest {
+		return ""
+	}
+	if k.bySize == nil {
+		k.bySize = map[int64][]string{}
+		for _, original := range slices.Sorted(maps.Keys(k.inventory.Files)) {
+			if f := k.inventory.Files[original]; f.Copy != "" && (f.Kind == dirty || f.Kind == hidden || f.Kind == ignored) {
+				k.bySize[f.Size] = append(k.bySize[f.Size], original)
+			}
+		}
+	}
+	for _, original := range k.bySize[size] {
+		if original != name && sameContent(filepath.Join(k.root, name), k.path(copiesFolder, k.inventory.Files[original].Copy)) {
+			return original
+		}
+	}
+	return ""
+}
+
+func sameContent(a, b string) bool {
+	digest := func(file string) string {
+		f, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+		if err != nil {
+			return file
+		}
+		defer f.Close()
+		sum := sha256.New()
+		if _, err := io.Copy(sum, f); err != nil {
+			return file
+		}
+		return string(sum.Sum(nil))
+	}
+	return digest(a) == digest(b)
+}

@@ -47,7 +47,7 @@ func (k *Keeper) isIgnored(name string) bool {
 // restoreIndex stages again what work has unstaged of the user's, and returns those
 // paths. It also unstages ignored files that `git add -f` has swept up, which the
 // user's next commit would take.
-func (k *Keeper) restoreIndex(ctx context.Context, work Work, changed map[string]file, tell func(string)) (restaged []string, err error) {
+func (k *Keeper) restoreIndex(ctx context.Context, work Work, changed map[string]file, tell func(Notice)) (restaged []string, err error) {
 	if len(k.inventory.Files) == 0 || k.repo.IndexStamp() == k.inventory.IndexStamp {
 		return nil, nil
 	}
@@ -82,7 +82,7 @@ func (k *Keeper) restoreIndex(ctx context.Context, work Work, changed map[string
 }
 
 // nameReplacedEntries tells, once for each file, how to stage its earlier version.
-func (k *Keeper) nameReplacedEntries(work Work, replaced map[string]vcs.Version, tell func(string)) {
+func (k *Keeper) nameReplacedEntries(work Work, replaced map[string]vcs.Version, tell func(Notice)) {
 	var names []string
 	command := []string{"git", "-C", k.root, "update-index", "--add"}
 	for _, name := range slices.Sorted(maps.Keys(replaced)) {
@@ -93,7 +93,8 @@ func (k *Keeper) nameReplacedEntries(work Work, replaced map[string]vcs.Version,
 		}
 	}
 	if len(names) > 0 {
-		tell(fmt.Sprintf("what you had staged was replaced while %s ran: %s; if that was not you, `%s` restores it", work.Who, text.List(names), text.Command(command...)))
+		line := fmt.Sprintf("what you had staged was replaced while %s ran: %s; if that was not you, `%s` restores it", work.Who, text.List(names), text.Command(command...))
+		tell(Notice{Text: line, Unsettled: true})
 	}
 }
 

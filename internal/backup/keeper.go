@@ -6,6 +6,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -40,21 +41,30 @@ type Keeper struct {
 	inventory    inventory
 	// saved is the inventory as it is on disk.
 	saved []byte
+	// bySize finds the copied files of a size. It is made when it is first needed.
+	bySize map[int64][]string
 }
 
 type inventory struct {
-	// IgnoredAtStart lists what was there and ignored when the run began.
+	// IgnoredAtStart lists what was there and ignored when the run began, or went on
+	// after a stop.
 	IgnoredAtStart []string         `json:"ignored_at_start,omitempty"`
 	Files          map[string]*file `json:"files,omitempty"`
 	// Staged is what git's index held, beyond the last commit, when it had IndexStamp.
 	Staged     map[string]vcs.Version `json:"staged,omitempty"`
 	IndexStamp string                 `json:"index_stamp,omitempty"`
+	// Stashes are the user's entries in git's stash, and StashedByWork the ids of the others.
+	Stashes       []vcs.Stash `json:"stashes,omitempty"`
+	StashedByWork []string    `json:"stashed_by_work,omitempty"`
 }
 
 // withNames returns the inventory with each path converted. They are saved in
 // quotes, since JSON cannot hold a name that is not UTF-8.
 func (inv inventory) withNames(convert func(string) string) inventory {
-	converted := inventory{Files: map[string]*file{}, Staged: map[string]vcs.Version{}, IndexStamp: inv.IndexStamp}
+	converted := inv
+	converted.IgnoredAtStart = nil
+	converted.Files = map[string]*file{}
+	converted.Staged = map[string]vcs.Version{}
 	for _, name := range inv.IgnoredAtStart {
 		converted.IgnoredAtStart = append(converted.IgnoredAtStart, convert(name))
 	}
@@ -80,6 +90,9 @@ const (
 	dirty kind = "dirty"
 	// adopted has uncommitted changes that the next coder is to take over.
 	adopted kind = "adopted"
+	// late is adopted, but was made while the run was stopped. The coder has not been
+	// told of it, so its vanishing is no decision of the coder's.
+	late kind = "late"
 	// hidden has changes behind assume-unchanged or skip-worktree.
 	hidden  kind = "hidden"
 	ignored kind = "ignored"
@@ -107,6 +120,8 @@ type Work struct {
 	Coder bool   `json:"coder,omitempty"`
 	// Committed is the commit or tree that the working copy is on, or "".
 	Committed string `json:"committed,omitempty"`
+	// SharesStash says that the user has another checkout, and may use the stash there.
+	SharesStash bool `json:"shares_stash,omitempty"`
 	// Tree is the whole working copy before the work, if the caller wants it back.
 	Tree state.Tree `json:"tree,omitzero"`
 }
@@ -181,9 +196,11 @@ func (k *Keeper) FindNewFiles(ctx context.Context, tree string) error {
 	if err != nil {
 		return err
 	}
-	k.add(ignored, slices.DeleteFunc(ignoredPaths, isOlder))
+	ignoredPaths = slices.DeleteFunc(ignoredPaths, func(path string) bool { return isOlder(path) || k.inventory.Files[path] != nil })
+	k.inventory.IgnoredAtStart = append(k.inventory.IgnoredAtStart, ignoredPaths...)
+	k.add(ignored, ignoredPaths)
 	uncommitted, err := k.repo.Uncommitted(ctx)
-	k.add(adopted, slices.DeleteFunc(uncommitted, isOlder))
+	k.add(late, slices.DeleteFunc(uncommitted, isOlder))
 	return err
 }
 
@@ -202,7 +219,7 @@ func (k *Keeper) Begin(ctx context.Context, work Work, dirtyFiles []string) erro
 	if err := k.renewCopies(); err != nil {
 		return fmt.Errorf("copy your files: %w", err)
 	}
-	if err := k.readIndex(ctx); err != nil {
+	if err := cmp.Or(k.readIndex(ctx), k.readStash(ctx)); err != nil {
 		return err
 	}
 	if err := k.save(); err != nil {
@@ -240,6 +257,7 @@ func (k *Keeper) AtWork() (work Work, found bool) {
 func (k *Keeper) endWork() error { return os.Truncate(k.path(workFile), 0) }
 
 func (k *Keeper) save() error {
+	k.bySize = nil
 	data, err := json.Marshal(k.inventory.withNames(strconv.Quote))
 	if err != nil || string(data) == string(k.saved) {
 		return err

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -26,41 +27,58 @@ type outcome struct {
 	changed map[string]file
 }
 
+// Notice is a line for the user. Unsettled says that something is not back in its place.
+type Notice struct {
+	Text      string
+	Unsettled bool
+}
+
+// Listener hears what End finds.
+type Listener struct {
+	Tell func(Notice)
+	// Claim gets the working files that have changes from the user's stash: those
+	// that have nothing else, and those that have.
+	Claim func(whole, mixed []string) error
+}
+
 // End puts back what has vanished since Begin, renews the other copies, and reports
 // whether it changed the working copy or the index. It does nothing if no work has
-// begun, and can be repeated after a kill. tell gets a line for the user on each
-// kind of thing that has happened.
-func (k *Keeper) End(ctx context.Context, tell func(string)) (restored bool, err error) {
+// begun, and can be repeated after a kill.
+func (k *Keeper) End(ctx context.Context, listener Listener) (restored bool, err error) {
 	work, found := k.AtWork()
 	if !found {
 		return false, nil
+	}
+	if err := k.restoreStash(ctx, work, listener); err != nil {
+		return false, err
 	}
 	result, err := k.putBackVanished(ctx, work)
 	if err != nil {
 		return true, err
 	}
-	restaged, err := k.restoreIndex(ctx, work, result.changed, tell)
+	restaged, err := k.restoreIndex(ctx, work, result.changed, listener.Tell)
 	if err != nil {
 		return true, err
 	}
 	result.putBack = append(result.putBack, restaged...)
-	return len(result.putBack) > 0, k.settle(work, result, tell)
+	return len(result.putBack) > 0, k.settle(work, result, listener.Tell)
 }
 
 // settle tells the user of an outcome before it is saved, so that a kill may repeat
 // a line but never drops one.
-func (k *Keeper) settle(work Work, result outcome, tell func(string)) error {
+func (k *Keeper) settle(work Work, result outcome, tell func(Notice)) error {
 	if untold := k.markTold(result.putBack); len(untold) > 0 {
-		tell(fmt.Sprintf("put back your own work, which vanished while %s ran: %s", work.Who, text.List(untold)))
+		tell(Notice{Text: fmt.Sprintf("put back your own work, which vanished while %s ran: %s", work.Who, text.List(untold))})
 	}
 	if untold := k.markTold(result.lost); len(untold) > 0 {
-		tell(fmt.Sprintf("deleted while %s ran, and apnea keeps no copy of ignored folders or of files past its limits: %s", work.Who, text.List(untold)))
+		line := fmt.Sprintf("deleted while %s ran, and apnea keeps no copy of ignored folders or of files past its limits: %s", work.Who, text.List(untold))
+		tell(Notice{Text: line, Unsettled: true})
 	}
 	if err := k.keepReplaced(work, result.changed, tell); err != nil {
 		return fmt.Errorf("keep the earlier versions of your files: %w", err)
 	}
 	if work.Coder {
-		maps.DeleteFunc(k.inventory.Files, func(_ string, f *file) bool { return f.Kind == adopted })
+		maps.DeleteFunc(k.inventory.Files, func(_ string, f *file) bool { return f.Kind == adopted || f.Kind == late })
 	}
 	if err := k.save(); err != nil {
 		return err
@@ -163,7 +181,7 @@ func (k *Keeper) markTold(names []string) (untold []string) {
 // keepReplaced renews the copies of files that changed during work. The change may
 // be the user's or a careless overwrite, so the earlier versions are kept, and the
 // first of each file is named.
-func (k *Keeper) keepReplaced(work Work, changed map[string]file, tell func(string)) error {
+func (k *Keeper) keepReplaced(work Work, changed map[string]file, tell func(Notice)) error {
 	// A database that each check changes would fill the disk with versions.
 	const largestRepeated = 1 << 20
 	if len(changed) == 0 {
@@ -189,7 +207,8 @@ func (k *Keeper) keepReplaced(work Work, changed map[string]file, tell func(stri
 		}
 	}
 	if len(first) > 0 {
-		tell(fmt.Sprintf("your files changed while %s ran: %s; if that was not you, `%s` restores them", work.Who, text.List(first), k.restoreCommand(folder, first)))
+		line := fmt.Sprintf("your files were changed or deleted while %s ran: %s; if that was not you, `%s` restores them", work.Who, text.List(first), k.restoreAll(folder, first))
+		tell(Notice{Text: line, Unsettled: true})
 	}
 	return k.dropCopies(superseded)
 }
@@ -204,23 +223,43 @@ func (k *Keeper) setAside(copyName, to string) error {
 	return k.sync([]string{to, path.Dir(to)})
 }
 
-// restoreCommand copies all that a folder of replaced versions holds.
-func (k *Keeper) restoreCommand(folder string, names []string) string {
-	if parent, err := os.Stat(filepath.Join(k.root, path.Dir(names[0]))); len(names) == 1 && err == nil && parent.IsDir() {
-		return k.restoreOne(folder, names[0])
+// restoreAll is a shell line that copies all that a folder of replaced versions holds.
+func (k *Keeper) restoreAll(folder string, names []string) string {
+	if len(names) == 1 {
+		return k.RestoreCommand(names)
 	}
-	return text.Command("cp", "-PRf", k.path(folder)+"/.", k.root)
+	return strings.Join(append(k.makeWay(names), text.Command("cp", "-PRf", k.path(folder)+"/.", k.root)), " && ")
 }
 
-func (k *Keeper) restoreOne(folder, name string) string {
-	return text.Command("cp", "-Pf", k.path(folder, name), filepath.Join(k.root, name))
+// RestoreCommand is a shell line that brings back the user's own versions of files
+// that work has changed, or "" if there are none.
+func (k *Keeper) RestoreCommand(names []string) string {
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		f := k.inventory.Files[name]
+		return f == nil || f.Replaced == ""
+	})
+	steps := k.makeWay(names)
+	for _, name := range names {
+		target := filepath.Join(k.root, name)
+		if parent, err := os.Lstat(filepath.Dir(target)); err != nil || !parent.IsDir() && path.Dir(name) != "." {
+			steps = append(steps, text.Command("mkdir", "-p", filepath.Dir(target)))
+		}
+		steps = append(steps, text.Command("cp", "-Pf", k.path(k.inventory.Files[name].Replaced, name), target))
+	}
+	return strings.Join(steps, " && ")
 }
 
-// RestoreCommand is a shell line that brings back the user's own version of a file
-// that work has changed, or "" if there is none.
-func (k *Keeper) RestoreCommand(name string) string {
-	if f := k.inventory.Files[name]; f != nil && f.Replaced != "" {
-		return k.restoreOne(f.Replaced, name)
+// makeWay returns the commands that move aside a folder which has taken the place of
+// one of the files, or a file which has taken that of one of their folders.
+func (k *Keeper) makeWay(names []string) (commands []string) {
+	for _, name := range names {
+		for at := name; at != "."; at = path.Dir(at) {
+			blocker := filepath.Join(k.root, at)
+			if info, err := os.Lstat(blocker); err == nil && info.IsDir() == (at == name) {
+				commands = append(commands, text.Command("mv", blocker, blocker+".moved"))
+			}
+		}
 	}
-	return ""
+	slices.Sort(commands)
+	return slices.Compact(commands)
 }

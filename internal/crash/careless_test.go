@@ -192,11 +192,7 @@ func (c *careless) driveToTheEnd() {
 			command = []string{"run"}
 			continue
 		}
-		ways := append([]string{a.Next}, a.Data.Ways...)
-		way := ways[0]
-		if a.Code == state.DirtyOverlap {
-			way = ways[slices.IndexFunc(ways, func(way string) bool { return strings.HasPrefix(way, "apnea commit --exclude") })]
-		}
+		way := a.Next
 		require.True(c, strings.HasPrefix(way, "apnea "), "no way on: %s", a.raw)
 		command = strings.Split(c.sh(`printf '%s\n' `+way), "\n")[1:]
 	}

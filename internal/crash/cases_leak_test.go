@@ -108,3 +108,12 @@ func TestCaseOutputIsMasked(t *testing.T) {
 		}
 	}, testenv.Git)
 }
+
+func TestCaseSecretOnlyInTheCodersCommits(t *testing.T) {
+	on(t, func(r *rig) {
+		r.play("code-1-1", "echo "+token+" > source; "+r.commitAll()+"; echo clean > source; "+r.commitAll())
+		r.sh(r.refused(state.SecretFile, "run", slug).Next)
+		require.Len(r, r.log(), 2)
+		require.Equal(r, "clean\n", r.files(r.only())["source"])
+	})
+}

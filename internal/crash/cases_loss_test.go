@@ -101,10 +101,12 @@ func TestCaseUsersOwnChangesStand(t *testing.T) {
 	on(t, func(r *rig) {
 		r.sh("echo .env > .gitignore; " + r.commitAll() + "; echo old > edited; echo old > deleted")
 		r.refused(state.Paused, "run", slug, "--allow-dirty", "--pause-at", "plan")
-		r.sh("echo new > edited; rm deleted; echo later > .env")
-		r.play("code", "rm edited .env")
+		r.sh("echo new > edited; rm deleted; echo later > .env; echo late > todo")
+		r.play("code", "rm edited todo; : > .gitignore")
 		r.ok("run")
-		require.Equal(r, "new\nlater", r.sh("cat edited .env; test ! -e deleted"))
+		require.Equal(r, "new\nlater\nlate", r.sh("cat edited .env todo; test ! -e deleted"))
+		require.NotContains(r, r.files(r.only()), ".env")
+		require.Equal(r, 1, r.turnsOf(state.KindCode))
 	})
 }
 
@@ -123,9 +125,9 @@ func TestCaseCoderCommitsTheUsersEdit(t *testing.T) {
 	on(t, func(r *rig) {
 		r.sh("echo mine >> README.md")
 		r.play("code", `work="$work; `+r.commitAll()+`"`)
-		ways := r.refused(state.DirtyOverlap, "run", slug, "--allow-dirty").Data.Ways
-		r.sh(ways[len(ways)-2])
+		r.sh(r.refused(state.DirtyOverlap, "run", slug, "--allow-dirty").Next)
 		require.Len(r, r.log(), 2)
+		require.Empty(r, r.either("git diff --cached --name-only", ":"))
 		require.Equal(r, "hello\n", r.files(r.only())["README.md"])
 		require.Equal(r, "hello\nmine\n", r.read("README.md"))
 	})
@@ -135,9 +137,9 @@ func TestCaseOverwrittenFilesCanBeRestored(t *testing.T) {
 	on(t, func(r *rig) {
 		r.sh("echo .env > .gitignore; " + r.commitAll() + "; echo real > .env; echo adopted > draft")
 		r.play("code", "echo example > .env; rm draft")
-		r.ok("run", slug, "--adopt-dirty")
+		summary := r.sh("apnea run " + slug + " --adopt-dirty")
 		r.holds(r.only(), ".gitignore")
-		r.sh(strings.Join(restoreCommands(r.told()), "; "))
+		r.sh(strings.Join(restoreCommands(summary), "; "))
 		require.Equal(r, "real\nadopted", r.sh("cat .env draft"))
 	})
 }
@@ -253,5 +255,57 @@ func TestCaseSignerWaits(t *testing.T) {
 		r.sh("git config commit.gpgSign false; rm .apnea/config.json")
 		r.ok("commit")
 		r.holds(r.only())
+	}, testenv.Git)
+}
+
+func TestCaseUsersStashIsPoppedOrDropped(t *testing.T) {
+	for _, c := range []struct{ name, coder, check string }{
+		{"by the coder", "git stash; git stash pop", ":"},
+		{"by a check", ":", "git stash pop || true"},
+		{"cleared", "git stash clear", ":"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			on(t, func(r *rig) {
+				r.withoutSandbox()
+				r.sh("echo mine >> README.md; echo mine > notes; git stash -qu")
+				before := r.sh("git stash list --format='%H %gs'")
+				r.play("code", c.coder)
+				r.checks(c.check)
+				r.ok("run", slug)
+				require.Equal(r, before, r.sh("git stash list --format='%H %gs'"))
+				require.Equal(r, files{"README.md": "hello\n", "phase1.txt": "round 1\n"}, r.files(r.only()))
+				require.Contains(r, r.told(), "your stash")
+			}, testenv.Git)
+		})
+	}
+}
+
+func TestCaseCoderEditsWhatItPoppedOfTheUsersStash(t *testing.T) {
+	on(t, func(r *rig) {
+		r.sh("echo mine >> README.md; git stash -q")
+		r.play("code", "git stash pop; { echo coder; cat README.md; } > ~/new; cp ~/new README.md")
+		require.Equal(r, "apnea commit --exclude README.md", r.refused(state.DirtyOverlap, "run", slug).Next)
+	}, testenv.Git)
+}
+
+func TestCaseCoderCopiesTheUsersFile(t *testing.T) {
+	on(t, func(r *rig) {
+		r.sh("echo .env > .gitignore; " + r.commitAll() + "; echo PASSWORD=plain > .env; echo my own notes > notes")
+		r.play("code-1-1", "cp .env .env.example; mkdir docs; mv notes docs/")
+		refusal := r.refused(state.SecretFile, "run", slug, "--allow-dirty")
+		require.Equal(r, []string{".env.example", "docs/notes"}, refusal.Data.Paths)
+		require.Contains(r, r.lastTask(state.KindCode), `is a copy of ".env"`)
+		r.sh(refusal.Next)
+		r.holds(r.only(), ".gitignore")
+	})
+}
+
+func TestCaseHookFormatsTheUsersFile(t *testing.T) {
+	on(t, func(r *rig) {
+		r.sh("echo mine > notes")
+		r.script(".git/hooks/pre-commit", "echo formatted > notes")
+		r.ok("run", slug, "--allow-dirty")
+		r.holds(r.only())
+		require.Len(r, restoreCommands(r.told()), 1)
 	}, testenv.Git)
 }

@@ -100,7 +100,9 @@ func (tx *Tx) settleByproducts(who, before string) error {
 	if err != nil {
 		return err
 	}
-	if err := tx.holdByproducts(made); err != nil {
+	held := maps.Clone(tx.Run.Held)
+	tx.Run.RestampUsersFiles(tx.workcopy().Stamp)
+	if err := tx.holdByproductsSince(held, made); err != nil {
 		return err
 	}
 	return tx.store.Remove(checkingMark(tx.Run))
@@ -122,7 +124,11 @@ func (tx *Tx) recoverByproducts() error {
 }
 
 func (tx *Tx) holdByproducts(made []string) error {
-	before := maps.Clone(tx.Run.Held)
+	return tx.holdByproductsSince(maps.Clone(tx.Run.Held), made)
+}
+
+// holdByproductsSince saves only if the holds then differ from the given ones.
+func (tx *Tx) holdByproductsSince(before map[string]state.Hold, made []string) error {
 	event := tx.Run.NoteByproducts(made, tx.workcopy().Stamp)
 	if maps.Equal(before, tx.Run.Held) {
 		return nil

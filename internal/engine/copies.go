@@ -62,6 +62,7 @@ func (tx *Tx) beginWork(work backup.Work) error {
 			work.Committed = head
 		}
 	}
+	work.SharesStash = vcs.LinkedFolder(tx.project.Root, r.VCS) != ""
 	return tx.copies.Begin(tx.ctx, work, dirty)
 }
 
@@ -83,6 +84,7 @@ func (tx *Tx) beginTurn(d *delivery) error {
 		if err := tx.copies.FindNewFiles(tx.ctx, tx.Run.Phase.Base.ID); err != nil {
 			return err
 		}
+		tx.project.KeepOutIgnored(tx.Run, tx.copies)
 	}
 	return tx.beginWork(work)
 }
@@ -90,11 +92,24 @@ func (tx *Tx) beginTurn(d *delivery) error {
 // endWork puts back the user's files that have vanished since beginWork. An
 // interrupt does not stop it: that is when it matters most.
 func (tx *Tx) endWork() error {
-	restored, err := tx.copies.End(context.WithoutCancel(tx.ctx), tx.tell)
+	restored, err := tx.copies.End(context.WithoutCancel(tx.ctx), backup.Listener{
+		Tell: tx.tell,
+		Claim: func(whole, mixed []string) error {
+			return tx.saveIfOpen(tx.Run.NoteUsersChanges(whole, mixed, tx.workcopy().Stamp))
+		},
+	})
 	if restored {
 		tx.forgetSnapshot()
 	}
 	return err
+}
+
+// saveIfOpen saves a transition, unless the run is only being abandoned.
+func (tx *Tx) saveIfOpen(event state.Event) error {
+	if tx.saved == nil {
+		return nil
+	}
+	return tx.save(event)
 }
 
 // endTurn puts back what the turn's agent has made vanish.
@@ -138,16 +153,24 @@ func (tx *Tx) putBackPhase(who, before string) error {
 
 func (tx *Tx) tellPutBack(who string, files []string) {
 	files = slices.DeleteFunc(files, func(file string) bool { return slices.Contains(tx.Run.Phase.PutBack, file) })
-	if len(files) > 0 {
-		tx.record(tx.Run.NotePutBack(files))
-		tx.tell("put back the phase's work, which vanished while " + who + " ran: " + text.List(files))
+	if len(files) == 0 {
+		return
+	}
+	event := tx.Run.NotePutBack(who, files)
+	tx.record(event)
+	if tx.engine.observer.OnEvent == nil {
+		tx.engine.alert(event.Text)
 	}
 }
 
 // tell says something that the user must not miss, at once and in the run's history.
-func (tx *Tx) tell(line string) {
-	tx.engine.alert(line)
-	_ = tx.store.Remark(tx.Run, tx.Run.Remark(state.EventGuarded, "", line)) // It has been told either way.
+func (tx *Tx) tell(notice backup.Notice) {
+	event := tx.Run.Remark(state.EventGuarded, "", notice.Text)
+	if notice.Unsettled {
+		event.Code = state.Unsettled
+	}
+	tx.engine.alert(notice.Text)
+	_ = tx.store.Remark(tx.Run, event) // It has been told either way.
 }
 
 // discardCopies deletes the copies of a run that has ended.
@@ -176,7 +199,8 @@ func (tx *Tx) warnOfUnignored(s vcs.Snapshot) error {
 	}
 	exposed, err := tx.project.Repo().NoLongerIgnored(tx.ctx, keptOut)
 	if len(exposed) > 0 {
-		tx.tell("ignored when the run began, and no longer: " + text.List(exposed) + "; apnea leaves them out of its commits, but your own next commit may take them")
+		line := "ignored when the run began, and no longer: " + text.List(exposed) + "; apnea leaves them out of its commits, but your own next commit may take them"
+		tx.tell(backup.Notice{Text: line, Unsettled: true})
 	}
 	return cmp.Or(err, tx.ctx.Err())
 }

@@ -10,6 +10,7 @@ import (
 
 	"apnea/internal/fault"
 	"apnea/internal/project"
+	"apnea/internal/secret"
 	"apnea/internal/state"
 	"apnea/internal/text"
 	"apnea/internal/vcs"
@@ -34,6 +35,8 @@ func (tx *Tx) hookSettings() vcs.Proposal {
 
 // prepareCommit runs git's hooks on the working copy, and returns what to record.
 func (tx *Tx) prepareCommit(message string) (prepared vcs.Prepared, err error) {
+	// The message is an agent's text, and goes to the forge.
+	message = secret.Mask(message, tx.project.Env)
 	prepared, altered, err := tx.runHooksUntilSteady(message, func(p *vcs.Proposal) {
 		if tx.engine.policy.VerifyBeforeReview {
 			p.PreCommitPassed = tx.Run.Phase.PreCommitPassed

@@ -26,7 +26,7 @@ func (tx *Tx) reportSecrets(s vcs.Snapshot) error {
 	if err != nil || len(files) == 0 {
 		return err
 	}
-	places := tx.describeSecrets(s, files)
+	places := describeSecrets(tx.secretsIn(s, files))
 	log := r.RoundFile("secrets.log")
 	err = tx.store.WriteWithBackup(log, "The phase adds what looks like a secret, and cannot be committed with it:\n\n"+places+"\n\n"+
 		"Take it out: read it from the environment, use a plain placeholder, or ignore the file. If it is in a commit of your own, undo that commit "+
@@ -40,53 +40,76 @@ func (tx *Tx) reportSecrets(s vcs.Snapshot) error {
 	return fault.New(VerifyFailed, "the phase adds what looks like a secret; see %s", log).With(fault.Details{Paths: files, VerifyLog: log, Evidence: places})
 }
 
-// describeSecrets lists where the secrets in the given files are, and not what.
-func (tx *Tx) describeSecrets(s vcs.Snapshot, files []string) string {
-	const most = 50
+// secretsIn returns where the secrets in the given files are.
+func (tx *Tx) secretsIn(s vcs.Snapshot, files []string) []workcopy.Secret {
 	// The same search has just worked, and this one only adds detail.
-	found, _ := workcopy.FindSecrets(tx.ctx, tx.project.Repo(), tx.Run.Phase.Base, workcopy.TreeOf(s))
+	found, _ := tx.workcopy().SecretPlaces(tx.ctx, s)
+	return slices.DeleteFunc(found, func(place workcopy.Secret) bool { return !slices.Contains(files, place.Path) })
+}
+
+func describeSecrets(places []workcopy.Secret) string {
+	const most = 50
 	var lines []string
-	for _, place := range found {
-		if slices.Contains(files, place.Path) && len(lines) < most {
-			lines = append(lines, fmt.Sprint("- ", place))
-		}
+	for _, place := range places[:min(len(places), most)] {
+		lines = append(lines, fmt.Sprint("- ", place))
 	}
 	return strings.Join(lines, "\n")
 }
 
-// requireDecided refuses a commit while a file needs a decision, and adds what
-// only the working copy can tell about it.
+// requireDecided refuses a commit while a file needs a decision, and adds the way on
+// that only the working copy can tell.
 func (tx *Tx) requireDecided(s vcs.Snapshot, secrets []string) error {
 	err := tx.Run.RequireDecided(secrets)
 	if err == nil {
 		return nil
 	}
 	refusal := fault.From(err)
-	var restore []string
-	switch refusal.Code {
-	case state.SecretFile:
-		refusal.Evidence = tx.describeSecrets(s, refusal.Paths)
-	case state.DirtyOverlap:
-		for _, file := range refusal.Paths {
-			if command := tx.copies.RestoreCommand(file); command != "" {
-				restore = append(restore, command)
-			}
-		}
-	}
-	// What is in a commit of the coder's can be left out only once that is undone.
-	committed, _ := tx.workcopy().CommittedPaths(tx.ctx, s) // Without them there is only one way less.
-	if slices.ContainsFunc(refusal.Paths, func(file string) bool { return slices.Contains(committed, file) }) {
+	steps := tx.undoCodersCommits(s, refusal.Paths)
+	if len(steps) > 0 {
 		refusal.Allowed = []string{state.ChoiceInclude}
-		if way := tx.project.Repo().WayBack(tx.ctx, project.Branch(tx.Run), tx.Run.Phase.Base.Head); way != "" {
-			restore = slices.Insert(restore, 0, way)
-		}
 	}
-	if len(restore) > 0 {
-		leaveOut := []string{"apnea", "commit"}
-		for _, file := range refusal.Paths {
-			leaveOut = append(leaveOut, "--exclude", file)
-		}
-		refusal = refusal.Try(strings.Join(append(restore, text.Command(leaveOut...)), " && "))
+	leaveOut := refusal.Paths
+	if refusal.Code == state.SecretFile {
+		places := tx.secretsIn(s, refusal.Paths)
+		refusal.Evidence = describeSecrets(places)
+		// A file whose secret is only in those commits is fine once they are undone.
+		leaveOut = slices.DeleteFunc(slices.Clone(leaveOut), func(file string) bool {
+			return !slices.ContainsFunc(places, func(place workcopy.Secret) bool { return place.Path == file && !place.Committed })
+		})
 	}
-	return refusal
+	if restore := tx.copies.RestoreCommand(refusal.Paths); restore != "" && refusal.Code == state.DirtyOverlap {
+		steps = append(steps, restore)
+	}
+	if len(steps) == 0 {
+		return refusal
+	}
+	commit := []string{"apnea", "commit"}
+	for _, file := range leaveOut {
+		commit = append(commit, "--exclude", file)
+	}
+	return refusal.Try(strings.Join(append(steps, text.Command(commit...)), " && "))
+}
+
+// undoCodersCommits returns the commands that take back the phase's commits and keep
+// their files, if any of the given files is in one. Only then can it be left out.
+func (tx *Tx) undoCodersCommits(s vcs.Snapshot, files []string) []string {
+	r := tx.Run
+	committed, _ := tx.workcopy().CommittedPaths(tx.ctx, s) // Without them there is only one way less.
+	committed = slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !slices.Contains(committed, file) })
+	if len(committed) == 0 {
+		return nil
+	}
+	wayBack := tx.project.Repo().WayBack(tx.ctx, project.Branch(r), r.Phase.Base.Head)
+	switch {
+	case wayBack == "":
+		return nil
+	case r.VCS == state.JJ:
+		return []string{wayBack}
+	}
+	// Left in the index, they would go into the user's next commit.
+	unstage := []string{"git", "reset", "-q", "--"}
+	for _, file := range committed {
+		unstage = append(unstage, ":(top,literal)"+file)
+	}
+	return []string{wayBack, text.Command(unstage...)}
 }

@@ -201,7 +201,7 @@ func (tx *Tx) Next() state.Action {
 }
 
 func (tx *Tx) workcopy() workcopy.Tracker {
-	return workcopy.Tracker{Root: tx.project.Root, Repo: tx.project.Repo(), Run: tx.Run, Branch: project.Branch(tx.Run), Warn: tx.engine.alert}
+	return workcopy.Tracker{Root: tx.project.Root, Repo: tx.project.Repo(), Run: tx.Run, Branch: project.Branch(tx.Run), Warn: tx.engine.alert, Copies: tx.copies}
 }
 
 // snapshot records the working copy, or returns the last record if nothing that

@@ -108,8 +108,10 @@ func whatHappened(e state.Event) string {
 		return fmt.Sprintf("committed %.12s %s", e.Commit, said)
 	case state.EventStopped:
 		return text.Join(": ", "needs you", said)
+	case state.EventReopened:
+		return "reopened: " + said
 	case state.EventHeld:
-		return text.Join(": ", "files for the commit sorted", text.List(e.Paths))
+		return text.Join(": ", "noted whose files these are", text.List(e.Paths))
 	case state.EventAmended:
 		return text.Join(": ", cmp.Or(Noun(e.Kind), "goal")+" amended", said)
 	case state.EventGranted:

@@ -51,7 +51,9 @@ type RunResult struct {
 	ByRole        []state.RoleUsage `json:"usage_by_role"`
 	PR            string            `json:"pr_description"`
 	LeftOut       []string          `json:"left_out,omitempty"`
-	Worktree      string            `json:"worktree,omitempty"`
+	// Warnings tell of files of the user's that are not as they were.
+	Warnings []string `json:"warnings,omitempty"`
+	Worktree string   `json:"worktree,omitempty"`
 	// OpenPoints are the kept findings, and what else the commits do not show.
 	OpenPoints []string `json:"open_points,omitempty"`
 }
@@ -127,6 +129,12 @@ func (s *Session) describeFinished(r *state.Run) RunResult {
 		result.Lines = append(result.Lines, "  "+narrate.RoleUsage(used))
 	}
 	result.Lines = append(result.Lines, leftOutLines(result.LeftOut)...)
+	for _, event := range history.Events {
+		if event.Type == state.EventGuarded && event.Code == state.Unsettled && !slices.Contains(result.Warnings, event.Text) {
+			result.Warnings = append(result.Warnings, event.Text)
+			result.Lines = append(result.Lines, "warning: "+event.Text)
+		}
+	}
 	if s.project.IsElsewhere() {
 		result.Worktree = s.project.Root
 		result.Lines = append(result.Lines, "worktree: "+result.Worktree)

@@ -22,7 +22,7 @@ func (s *Session) Refuse(err error) (*fault.Error, reply.Guide) {
 	r, readable := s.presentRun()
 	if r != nil && len(refusal.Ways) == 0 {
 		refusal.Ways = s.waysOn(r, refusal)
-	} else if refusal.Code == state.SecretFile {
+	} else if refusal.Code == state.SecretFile || refusal.Code == state.DirtyOverlap && !slices.Contains(refusal.Allowed, state.ChoiceExclude) {
 		refusal.Ways = append(refusal.Ways, waysToDecideFiles(refusal)...)
 	} else if refusal.Code == state.DirtyOverlap {
 		// The way that the engine has found undoes the coder's change, so it comes last.

@@ -66,7 +66,8 @@ func committedTrees(r *state.Run, phase int) (from, to string, known bool) {
 // uncommittedTree looks at the working copy as a review would. What that does to the
 // run's holds stays in this copy of it.
 func uncommittedTree(ctx context.Context, p *project.Project, r *state.Run) (tree string, omit []string, err error) {
-	if _, err := p.Copies(r); err != nil {
+	copies, err := p.Copies(r)
+	if err != nil {
 		return "", nil, err
 	}
 	s, err := p.Repo().Snapshot(ctx, "")
@@ -76,7 +77,7 @@ func uncommittedTree(ctx context.Context, p *project.Project, r *state.Run) (tre
 	if r.Phase.Base.ID == "" {
 		r.Phase.Base = workcopy.BaseOf(s)
 	}
-	tracker := workcopy.Tracker{Root: p.Root, Repo: p.Repo(), Run: r}
+	tracker := workcopy.Tracker{Root: p.Root, Repo: p.Repo(), Run: r, Copies: copies}
 	tracker.ObserveHolds()
 	secrets, err := tracker.Secrets(ctx, s)
 	return s.Tree, slices.Concat(r.HeldAs(state.Dirty, state.Byproduct), secrets), err

@@ -10,6 +10,8 @@ import (
 // AllowMark, on a line, says that what looks like a secret there is none.
 const AllowMark = "gitleaks:allow"
 
+const genericRule = "generic-api-key"
+
 // Finding is a secret in a text.
 type Finding struct {
 	// Rule is gitleaks' name for its kind, such as github-pat.
@@ -113,7 +115,13 @@ func (set *ruleSet) findByRule(r *rule, path, text string, within span) []Findin
 		}
 		c.line = nearbyText(part, span{groups[0], at.end})
 		allows := func(a allowlist) bool { return a.allows(c) }
-		if !strings.Contains(c.line, AllowMark) && !slices.ContainsFunc(r.Allowlists, allows) && !allows(set.Allowlist) {
+		// gitleaks skips lock files, pictures and vendored code. That is right for its
+		// guess at any key, but a provider's token is one wherever it is.
+		general := set.Allowlist
+		if r.ID != genericRule {
+			general.Paths = nil
+		}
+		if !strings.Contains(c.line, AllowMark) && !slices.ContainsFunc(r.Allowlists, allows) && !allows(general) {
 			found = append(found, Finding{Rule: r.ID, Start: within.start + at.start, End: within.start + at.end})
 		}
 	}

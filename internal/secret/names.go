@@ -40,6 +40,9 @@ func isSecretName(name string) bool {
 	if slices.Contains([]string{"FILE", "PATH", "DIR", "SOCK", "URL", "URI", "HOST", "NAME", "USER", "TYPE", "ID"}, words[len(words)-1]) {
 		return false
 	}
+	if strings.HasSuffix(name, "_PWD") {
+		return true
+	}
 	return slices.ContainsFunc(words, func(word string) bool {
 		endsWith := func(ending string) bool { return strings.HasSuffix(word, ending) }
 		return slices.Contains([]string{"KEY", "PASS", "PAT", "AUTH", "DSN", "COOKIE", "WEBHOOK"}, word) ||

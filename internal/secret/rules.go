@@ -20,8 +20,7 @@ type pattern struct {
 }
 
 func (p *pattern) UnmarshalText(source []byte) error {
-	p.source = string(source)
-	p.compiled = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(p.source) })
+	*p = *newPattern(string(source))
 	return nil
 }
 
@@ -102,7 +101,7 @@ var rules = sync.OnceValue(func() *ruleSet {
 	if err := toml.Unmarshal([]byte(config.DefaultConfig), set); err != nil {
 		panic("the built-in rules for secrets do not parse: " + err.Error())
 	}
-	set.Rules = append(set.Rules, keyHeaderRule())
+	set.Rules = append(set.Rules, ownRules()...)
 	for i, r := range set.Rules {
 		for _, word := range r.Keywords {
 			word = strings.ToLower(word)
@@ -114,11 +113,26 @@ var rules = sync.OnceValue(func() *ruleSet {
 	return set
 })
 
-// keyHeaderRule finds the header of a private key alone on a line of a file. The rule
-// of gitleaks needs the whole key, which a change may add in parts.
-func keyHeaderRule() rule {
-	r := rule{ID: "private-key", Regex: &pattern{}, Path: &pattern{}, Keywords: []string{"-----begin"}}
-	_ = r.Regex.UnmarshalText([]byte(`(?m)^[ \t]*(-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----)\r?$`))
-	_ = r.Path.UnmarshalText([]byte(`.`))
-	return r
+func newPattern(source string) *pattern {
+	return &pattern{source: source, compiled: sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })}
+}
+
+// ownRules find what those of gitleaks do not.
+func ownRules() []rule {
+	return []rule{{
+		// gitleaks needs the whole key, which a change may add in parts.
+		ID: "private-key", Keywords: []string{"-----begin"}, Path: newPattern(`.`),
+		Regex: newPattern(`(?m)^[ \t]*(-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----)\r?$`),
+	}, {
+		ID: "npmrc-token", Keywords: []string{"_auth", "_password"}, Path: newPattern(`(?:^|/)\.npmrc$`),
+		Regex: newPattern(`(?:_authToken|_auth|_password)\s*=\s*"?([\w+/=.-]{6,})`),
+	}, {
+		// A password in an example is short or made of words, or is for this machine.
+		ID: "password-in-url", Keywords: []string{"://"}, Entropy: 3.5,
+		Regex: newPattern(`://[\w.%-]*:([\w.%+=!~-]{12,})@[\w.-]+`),
+		Allowlists: []allowlist{
+			{Regexes: []*pattern{newPattern(`^\D+$`)}},
+			{RegexTarget: "match", Regexes: []*pattern{newPattern(`@(?:localhost|127\.0\.0\.1)$`)}},
+		},
+	}}
 }

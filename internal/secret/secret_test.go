@@ -42,7 +42,12 @@ func TestFind(t *testing.T) {
 		{"a.sh", "AWS=AKIA" + "Z7QW3RT5YU2IOP4K", "aws-access-token"},
 		{"a.sh", "AWS=AKIA" + "IOSFODNN7EXAMPLE", ""},
 		{"a.txt", "one\ntwo\n" + key, "private-key"},
-		{"go.sum", token, ""},
+		{"vendor/github.com/a/b/x.go", token, "github-pat"},
+		{"go.sum", `key = "Zq8Lm2Xv7Rt4` + `Yb9Nc3Kd"`, ""},
+		{".npmrc", "//registry.example/:_authToken=abcdef", "npmrc-token"},
+		{".npmrc", "//registry.example/:_authToken=${NPM_TOKEN}", ""},
+		{"db.txt", "postgres://admin:" + "S3cr3tPassw0rd9x@db.example/x", "password-in-url"},
+		{"db.txt", "postgres://admin:postgres_password@db/x", ""},
 		{"main.tf", `password = "k3j9x0q7` + `w1"`, "hashicorp-tf-password"},
 	} {
 		var rules []string
@@ -64,12 +69,12 @@ func TestCredentialFiles(t *testing.T) {
 
 func TestMaskingIsTheSameInAnyPieces(t *testing.T) {
 	env := []string{
-		"DEPLOY_TOKEN=an ordinary phrase", "CACHE_KEY=short", "GIT_AUTHOR_NAME=A long author name", "SSH_AUTH_SOCK=/tmp/agent.socket",
+		"DEPLOY_TOKEN=an ordinary phrase", "MYSQL_PWD=another long phrase", "CACHE_KEY=short", "GIT_AUTHOR_NAME=A long author name", "SSH_AUTH_SOCK=/tmp/agent.socket",
 		"DATABASE_URL=postgres://app:correct-horse-battery@db/app",
 	}
 	const kept = "short, A long author name, /tmp/agent.socket\n"
-	text := kept + "an ordinary phrase\npostgres://app:correct-horse-battery@db/app\n" + key + "\nlast " + token
-	const wanted = kept + "[masked]\npostgres://app:[masked]@db/app\n[masked]\nlast [masked]"
+	text := kept + "an ordinary phrase another long phrase\npostgres://app:correct-horse-battery@db/app\n" + key + "\nlast " + token
+	const wanted = kept + "[masked] [masked]\npostgres://app:[masked]@db/app\n[masked]\nlast [masked]"
 	require.Equal(t, wanted, Mask(text, env))
 	for _, size := range []int{1, 7, 100} {
 		var out strings.Builder

@@ -107,8 +107,8 @@ func (r *Run) RequireDecided(secret []string) error {
 			With(fault.Details{Paths: secret, Allowed: []string{ChoiceExclude, ChoiceInclude}})
 	}
 	if overlap := r.HeldAs(Overlap); len(overlap) > 0 {
-		return fault.New(DirtyOverlap, "the coder changed files that hold your own uncommitted work: %s; commit them whole, or leave them out", text.List(overlap)).
-			With(fault.Details{Paths: overlap, Allowed: []string{ChoiceInclude, ChoiceExclude}})
+		return fault.New(DirtyOverlap, "the coder changed files that hold your own uncommitted work: %s; leave them out, or commit them whole", text.List(overlap)).
+			With(fault.Details{Paths: overlap, Allowed: []string{ChoiceExclude, ChoiceInclude}})
 	}
 	if rewritten := r.HeldAs(Rewritten); len(rewritten) > 0 {
 		return fault.New(RestlessFile, "the checks or hooks change or unstage these files each time they run: %s; for the rest of the run, commit them as they come out, or leave them out", text.List(rewritten)).

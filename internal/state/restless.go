@@ -36,11 +36,3 @@ func (r *Run) NoteSuspects(files []string, stamp Stamper) Event {
 	}
 	return r.newEvent(EventHeld)
 }
-
-// NotePutBack records that these files of the phase had vanished, and are back.
-func (r *Run) NotePutBack(files []string) Event {
-	r.Phase.PutBack = union(r.Phase.PutBack, files)
-	e := r.newEvent(EventHeld)
-	e.Paths = files
-	return e
-}

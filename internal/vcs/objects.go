@@ -30,6 +30,7 @@ type objects struct {
 	trees   memo[string, string]
 	diffs   memo[[2]string, []entry]
 	written memo[digest, string]
+	stashes memo[string, []Stash]
 	descent memo[[2]string, bool]
 	// textPatches treat every file as text.
 	patches, textPatches memo[[2]string, string]

@@ -208,6 +208,13 @@ type Files interface {
 	// CheckOut makes the working files those versions, and leaves the index alone.
 	CheckOut(ctx context.Context, versions map[string]Version) error
 
+	// Stashes lists git's stash, the oldest entry first. StoreStash adds one again.
+	Stashes(ctx context.Context) ([]Stash, error)
+	StoreStash(ctx context.Context, s Stash) error
+	// AppliedFrom lists the working files that are as a stash has them, and those
+	// that have its changes among others.
+	AppliedFrom(ctx context.Context, s Stash) (whole, mixed []string, err error)
+
 	// IndexStamp changes whenever git's index does. It starts no process.
 	IndexStamp() string
 	// Staged returns the entries of the index that differ from the last commit.

@@ -18,6 +18,8 @@ type Secret struct {
 	// Line and Rule are zero if the file's name gives it away.
 	Line int
 	Rule string
+	// CopyOf is the uncommitted or ignored file of the user's that this one equals.
+	CopyOf string
 	// Committed says that it is in a commit that was made during the phase.
 	Committed bool
 	// value is never shown.
@@ -29,6 +31,9 @@ func (s Secret) String() string {
 	if s.Rule != "" {
 		place = fmt.Sprintf("%q, line %d, matches the rule %s", s.Path, s.Line, s.Rule)
 	}
+	if s.CopyOf != "" {
+		place = fmt.Sprintf("%q is a copy of %q, which is the user's own and not for the commit", s.Path, s.CopyOf)
+	}
 	if s.Committed {
 		return place + ", in a commit that was made during the phase"
 	}
@@ -37,12 +42,32 @@ func (s Secret) String() string {
 
 // Secrets lists the files to which the phase adds what looks like a credential.
 func (t Tracker) Secrets(ctx context.Context, s vcs.Snapshot) ([]string, error) {
-	found, err := FindSecrets(ctx, t.Repo, t.Run.Phase.Base, TreeOf(s))
+	found, err := t.SecretPlaces(ctx, s)
 	var paths []string
 	for _, place := range found {
 		paths = append(paths, place.Path)
 	}
 	return slices.Compact(paths), err
+}
+
+// SecretPlaces is FindSecrets for the phase. A new file that is a copy of one of the
+// user's counts too, as after `cp .env .env.example`.
+func (t Tracker) SecretPlaces(ctx context.Context, s vcs.Snapshot) ([]Secret, error) {
+	found, err := FindSecrets(ctx, t.Repo, t.Run.Phase.Base, TreeOf(s))
+	if err != nil || t.Copies == nil {
+		return found, err
+	}
+	added, err := t.AddedPaths(ctx, t.Run.Phase.Base.ID, s.Tree)
+	for _, file := range added {
+		if _, held := t.Run.Held[file]; held || slices.Contains(t.Run.Phase.Include, file) {
+			continue
+		}
+		if original := t.Copies.OriginalOf(file); original != "" {
+			found = append(found, Secret{Path: file, CopyOf: original})
+		}
+	}
+	slices.SortStableFunc(found, func(a, b Secret) int { return strings.Compare(a.Path, b.Path) })
+	return found, err
 }
 
 // FindSecrets searches what a change adds, in order of path. It includes the

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 
+	"apnea/internal/backup"
 	"apnea/internal/state"
 	"apnea/internal/vcs"
 )
@@ -18,6 +19,8 @@ type Tracker struct {
 	Repo   vcs.Repo
 	Run    *state.Run
 	Branch string
+	// Copies, if set, lets the search for secrets find copies of the user's files.
+	Copies *backup.Keeper
 	// Warn, if set, hears of what the tracker does to the branch.
 	Warn func(string)
 }
