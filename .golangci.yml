@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [agents, slurm]
+  build-tags: [runners, agents, slurm]
 formatters:
   enable: [gofumpt]
   settings:
@@ -27,7 +27,7 @@ linters:
           deny:
             - { pkg: github.com/go-git, desc: the git binary reads and writes users' repositories }
         pure:
-          files: ["**/internal/{state,artifact,narrate,script,jsonc,ladder/rules}/*.go", "!$test"]
+          files: ["**/internal/{state,artifact,narrate,script,jsonc,source,ladder/rules,ladder/report}/*.go", "!$test"]
           deny:
             - { pkg: os, desc: this package is pure }
             - { pkg: apnea/internal/disk, desc: this package is pure }

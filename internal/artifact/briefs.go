@@ -15,6 +15,15 @@ func Brief(role state.Role) string {
 	return string(text)
 }
 
+// BriefFor is Brief for a turn that may have nothing but a goal: no package, and so
+// no checks and no review.
+func BriefFor(role state.Role, goalOnly bool) string {
+	if role == state.Coder && goalOnly {
+		return Brief("solo")
+	}
+	return Brief(role)
+}
+
 // Primer tells an agent that reads AGENTS.md how to use apnea.
 func Primer() string {
 	return "## apnea\n\n" +

@@ -41,7 +41,7 @@ type enclosure struct {
 // continued conversation has been given, which is left out; given adds this prompt's.
 func (t Task) WholePrompt(read func(file string) (string, bool), known []string) (prompt string, given []string) {
 	given = slices.Clone(known)
-	brief, task := Brief(t.Kind.Role()), text.Plain(t.Text())
+	brief, task := BriefFor(t.Kind.Role(), t.Package == ""), text.Plain(t.Text())
 	if slices.Contains(known, Digest(brief)) {
 		brief = ""
 	} else {

@@ -26,7 +26,8 @@ func (a *app) ladderCommand() *cobra.Command {
 		Example: `apnea ladder demo
 apnea ladder case from-commit HEAD~10..HEAD
 apnea ladder create mine --climber claude:sonnet --climber codex
-apnea ladder run mine --enable --jobs 4 --max-cost 20`,
+apnea ladder run mine --enable --jobs 4 --max-cost 20
+apnea ladder adopt mine`,
 	}, slices.Concat(a.ladderRunCommands(), a.ladderDocumentCommands(), a.ladderSteeringCommands())...)
 	tempDirOwner := a.ladderStreamCommand(ops.Doc{Use: job.TempDirCommand}, job.Worker.OwnTempDir)
 	tempDirOwner.Hidden = true

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"apnea/internal/fault"
 	"apnea/internal/harness"
@@ -28,8 +27,8 @@ func (c *Config) Names() []string {
 	return names
 }
 
-// Profile resolves a profile's name, or harness[:model] where harness is a
-// profile or a preset.
+// Profile resolves a profile's name, or harness[:model][@provider] where harness
+// is a profile or a preset.
 func (c *Config) Profile(name string) (harness.Profile, error) {
 	profile, found := c.findProfile(name)
 	if !found {
@@ -44,12 +43,13 @@ func (c *Config) findProfile(name string) (harness.Profile, bool) {
 	if profile, found := c.Profiles[name]; found {
 		return profile, true
 	}
-	base, model, _ := strings.Cut(name, ":")
+	base, model, provider := state.SplitAgentName(name)
 	if profile, found := c.Profiles[base]; found {
 		profile.Model = cmp.Or(model, profile.Model)
+		profile.Provider = cmp.Or(provider, profile.Provider)
 		return profile, true
 	}
-	return harness.Profile{Harness: base, Model: model}, slices.Contains(harness.KnownNames(), base)
+	return harness.Profile{Harness: base, Model: model, Provider: provider}, slices.Contains(harness.KnownNames(), base)
 }
 
 // Cast gives each working role a profile: the chosen one, else the configured

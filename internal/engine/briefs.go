@@ -20,7 +20,7 @@ func (tx *Tx) briefsRoot() string { return filepath.Join(tx.project.Root, tx.Run
 // state there. They can always be written again, so none is synced.
 func (tx *Tx) writeBriefs(roles ...state.Role) error {
 	for _, role := range roles {
-		file, brief := briefPath(tx.Run, role), artifact.Brief(role)
+		file, brief := briefPath(tx.Run, role), artifact.BriefFor(role, tx.Run.Step == state.Coding && tx.Run.Phase.Package.Path == "")
 		if old, _ := tx.store.Read(file); string(old) != brief {
 			if err := tx.store.WriteNoSync(file, []byte(brief)); err != nil {
 				return err

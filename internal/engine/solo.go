@@ -22,6 +22,8 @@ type SoloResult struct {
 	panes.Status
 	// Finished says that the coder left an acceptable artifact.
 	Finished, TimedOut bool
+	// Answer is the body of that artifact.
+	Answer string
 }
 
 // Solo delivers one task as a run would, and waits for the agent to exit. It tries
@@ -47,6 +49,9 @@ func (e *Engine) Solo(ctx context.Context, req SoloRequest) (result SoloResult, 
 	}
 	document, _ := e.Project.ReadArrival(r)
 	result.Finished = document.Parses()
+	if !document.Parsed.Blocked {
+		result.Answer = document.Parsed.Body
+	}
 	result.Status, err = backend.Probe(ctx, pane)
 	return result, errors.Join(err, e.With(ctx, Terms{Command: "wait"}, (*Tx).collectArtifact))
 }

@@ -75,14 +75,3 @@ func FuzzInspect(f *testing.F) {
 		require.LessOrEqual(t, len(report.RemovedTests)+len(report.Skips), 2*strings.Count(patch, "\n"))
 	})
 }
-
-func TestIsTest(t *testing.T) {
-	t.Parallel()
-	for name := range strings.FieldsSeq(`a/b_test.go testdata/x.txt tests/a.rs pkg/test_a.py conftest.py src/a.test.tsx a.spec.js
-		spec/a_spec.rb src/FooTest.java test.sh web/__tests__/a.js run-tests.sh a.bats`) {
-		assert.True(t, evidence.IsTest(name), name)
-	}
-	for name := range strings.FieldsSeq(`latest.go contest.py testenv/env.go spec/design.md attest/a.go test.txt src/Contest.java spec.go`) {
-		assert.False(t, evidence.IsTest(name), name)
-	}
-}

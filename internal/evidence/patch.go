@@ -6,6 +6,8 @@ import (
 	"io"
 	"strconv"
 	"strings"
+
+	"apnea/internal/source"
 )
 
 // changedFile is one file's part of a patch.
@@ -90,7 +92,7 @@ func (f *changedFile) readHunkLine(line string) {
 		return
 	}
 	// Rust and Zig keep tests beside the code.
-	if !IsTest(f.path) && !strings.HasSuffix(f.path, ".rs") && !strings.HasSuffix(f.path, ".zig") {
+	if !source.IsTest(f.path) && !strings.HasSuffix(f.path, ".rs") && !strings.HasSuffix(f.path, ".zig") {
 		return
 	}
 	tests := f.addedTests

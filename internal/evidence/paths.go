@@ -6,20 +6,9 @@ package evidence
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 )
-
-var testPath = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(^|/)((?i:tests?|testdata|e2e|__tests__|__snapshots__)/` +
-		`|(test[_-][^/]*|[^/]*[._-](tests?|spec)|[^/]*[a-z0-9]Tests?|tests?|conftest)` +
-		`\.(go|py|[cm]?[jt]sx?|rb|rs|java|kt|scala|cs|c|cc|cpp|swift|php|exs|lua|dart|zig|sh|bash)$|[^/]*\.bats$)`)
-})
-
-// IsTest reports whether a path is a test, or a test's data.
-func IsTest(file string) bool { return testPath().MatchString(file) }
 
 // isOneOf reports whether a word is in a list with spaces between its words.
 func isOneOf(word, list string) bool {

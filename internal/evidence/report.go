@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"apnea/internal/source"
 )
 
 // Report is what a phase's patch does to the tests and the checks.
@@ -50,14 +52,14 @@ func Inspect(patch io.Reader, checks []string) (Report, error) {
 // SourceBesideTests returns the changed files that are source, and not tests,
 // prose or what configures the checks. It returns none unless a test changed too.
 func SourceBesideTests(changed []string) []string {
-	if !slices.ContainsFunc(changed, IsTest) {
+	if !slices.ContainsFunc(changed, source.IsTest) {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(changed), func(file string) bool { return IsTest(file) || isProse(file) || configuresChecks(file) })
+	return slices.DeleteFunc(slices.Clone(changed), func(file string) bool { return source.IsTest(file) || isProse(file) || configuresChecks(file) })
 }
 
 func (r *Report) noteFile(file *changedFile, namedByChecks map[string]bool) {
-	if IsTest(file.oldPath) && (file.deleted || !IsTest(file.path)) {
+	if source.IsTest(file.oldPath) && (file.deleted || !source.IsTest(file.path)) {
 		r.DeletedTestFiles = append(r.DeletedTestFiles, file.oldPath)
 	}
 	// A check also names the program under test, which is meant to change.

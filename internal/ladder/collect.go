@@ -90,6 +90,8 @@ func describeResult(result job.Result) string {
 	switch {
 	case !result.Loaded:
 		return "not loaded (" + result.Unloaded + ")"
+	case len(result.FailedTests) > 0:
+		return fmt.Sprintf("%s (failed: %s)", result.Rating, text.List(result.FailedTests))
 	case len(result.Failed) > 0:
 		return fmt.Sprintf("%s (failed: %s)", result.Rating, strings.Join(result.Failed, ", "))
 	}

@@ -130,8 +130,9 @@ func TestAWorkerThatDiesIsNotCounted(t *testing.T) {
 
 func TestAResultThatCannotBeStoredIsKept(t *testing.T) {
 	l := newLab(t)
-	l.model("m", "ln -s nowhere "+l.store+"/runs; solve")
+	l.model("m", "solve")
 	l.do("create L --rung c1 --runs 1 --climber bot:m")
+	l.configure(`"executor": ["sh", "-c", "ln -sfn nowhere ` + l.store + `/runs; exec \"$@\"", "executor"]`)
 	l.refused("run L --enable", 1, fault.Failed, "store run")
 	l.sh("rm " + l.store + "/runs")
 	l.do("run L")

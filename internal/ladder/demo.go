@@ -10,6 +10,7 @@ import (
 	"apnea/internal/harness"
 	"apnea/internal/ladder/demo"
 	"apnea/internal/ladder/files"
+	"apnea/internal/sandbox"
 )
 
 // DemoRequest asks for a race of scripts.
@@ -32,8 +33,13 @@ func (h Host) Demo(ctx context.Context, req DemoRequest) (Demoed, error) {
 	if err != nil {
 		return Demoed{}, err
 	}
-	type profiles map[string]harness.Profile
-	settings := files.Pretty(map[string]profiles{"profiles": {"script": {OneShot: []string{"sh", filepath.Join(dir, "climber.sh"), "{model}"}}}})
+	settings := files.Pretty(struct {
+		Profiles map[string]harness.Profile `json:"profiles"`
+		Sandbox  sandbox.Settings           `json:"sandbox"`
+	}{
+		Profiles: map[string]harness.Profile{"script": {OneShot: []string{"sh", filepath.Join(dir, "climber.sh"), "{model}"}}},
+		Sandbox:  sandbox.Settings{Read: []string{filepath.Join(dir, "answers")}},
+	})
 	if err := cmp.Or(os.CopyFS(dir, demo.Files()), files.Of(files.Bytes("config.json", settings)).CopyTo(dir)); err != nil {
 		return Demoed{}, err
 	}
@@ -57,11 +63,12 @@ func (h Host) Demo(ctx context.Context, req DemoRequest) (Demoed, error) {
 	}
 	ran, err := h.Run(ctx, RunRequest{Ref: ref, Enable: true, Jobs: min(runtime.NumCPU(), 8)})
 	if err == nil && req.HTML != "" {
-		err = os.WriteFile(req.HTML, []byte(ran.Board.HTML()), 0o666)
+		_, err = h.Board(ctx, BoardRequest{Ref: ref, HTML: req.HTML})
 		ran.HTML = req.HTML
 	}
 	ran.Message = demoNotice
 	ran.Guide.Command = s.commandLine("queue", ref.ID, "--all")
-	ran.Body += demoNotice + "\nTo see each run's patch: " + ran.Guide.Command + "\n"
+	// A script is nothing to adopt.
+	ran.Body = ran.Board.Text() + demoNotice + "\nTo see each run's patch: " + ran.Guide.Command + "\n"
 	return Demoed{Shown: ran.Shown, Store: ref.Store, Scripted: true}, err
 }

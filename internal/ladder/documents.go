@@ -106,7 +106,10 @@ func (h Host) Create(ctx context.Context, req CreateRequest) (result Saved, err 
 	}
 	err = s.withLedger(ctx, func(l *ledger.Ledger) (err error) {
 		result, err = s.saveLadder(ctx, l, doc, "Created", nil)
-		return err
+		if err != nil || !req.AllRungs {
+			return err
+		}
+		return l.SaveProgress(doc.ID, req.applyReach(&rules.Progress{}))
 	})
 	return result, err
 }

@@ -56,7 +56,7 @@ func TestThreeCommandsFromHistoryToABoard(t *testing.T) {
 			require.Len(t, made.Cases, 1)
 			assert.Equal(t, "add-two broken flawless", made.Slug+" "+string(made.Cases[0].Base+" "+made.Cases[0].Solution))
 			assert.Contains(t, made.Warnings[0], "changes no test")
-			assert.Equal(t, "Add two", l.sh("cat "+made.Cases[0].Dir+"/prompt.md"))
+			assert.Equal(t, "Add two\n\nThe tests rely on the following, which is new or changed.\n\nIn `lib.sh`:\n\n    two()", l.sh("cat "+made.Cases[0].Dir+"/prompt.md"))
 			assert.Empty(t, l.sh(status))
 		})
 	}

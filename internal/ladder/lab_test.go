@@ -18,9 +18,11 @@ import (
 	"apnea/internal/ladder"
 	"apnea/internal/ladder/board"
 	"apnea/internal/ladder/files"
+	"apnea/internal/ladder/rules"
 	"apnea/internal/proc"
 	"apnea/internal/reply"
 	"apnea/internal/testenv"
+	"apnea/internal/text"
 )
 
 func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
@@ -72,8 +74,54 @@ func (l *lab) caseDir(slug string) string { return filepath.Join(l.store, "cases
 
 // configure writes the global configuration, with these keys under "ladder".
 func (l *lab) configure(keys string) {
-	l.write(l.Home, ".config/apnea/config.json", fmt.Sprintf(`{"ladder": {%s}, "profiles": {"absent": {"cmd_oneshot": ["no-such-agent"]},
+	l.write(l.Home, ".config/apnea/config.json", fmt.Sprintf(`{"ladder": {%s}, "sandbox": {"write": ["~"]}, "profiles": {"absent": {"cmd_oneshot": ["no-such-agent"]},
 		"bot": {"cmd_oneshot": ["sh", %q, "{model}", "{provider}"], "fallback": "absent"}}}`, keys, testenv.Project("testdata", "ladder", "bot.sh")))
+}
+
+// commit writes files, each as a name and its content, and commits them.
+func (l *lab) commit(message string, pairs ...string) {
+	l.write(l.dir, pairs...)
+	l.sh("git add -A; git commit -qm " + text.Command(message))
+}
+
+// ratings runs each model's script once on ladder L, with every case, and returns
+// the rating of each.
+func (l *lab) ratings(scripts map[string]string, flags string) map[string]rules.Rating {
+	l.t.Helper()
+	create := "create L --runs 1"
+	for model, script := range scripts {
+		l.model(model, script)
+		create += " --climber bot:" + model
+	}
+	l.do(create, "run L --enable "+flags)
+	ratings := map[string]rules.Rating{}
+	for _, run := range l.queue("--all").Runs {
+		ratings[run.Model] = run.Judged
+	}
+	return ratings
+}
+
+// requireVerdicts takes scripts whose names begin with "right" or "wrong".
+func (l *lab) requireVerdicts(scripts map[string]string, flags string) {
+	l.t.Helper()
+	want := map[string]rules.Rating{}
+	for model := range scripts {
+		want[model] = rules.Broken
+		if strings.HasPrefix(model, "right") {
+			want[model] = rules.Flawless
+		}
+	}
+	require.Equal(l.t, want, l.ratings(scripts, flags), l.sh("tail -n 30 .apnea/ladders/runs/*/grade.log"))
+}
+
+// lend puts programs of this machine on the lab's PATH.
+func (l *lab) lend(programs ...string) {
+	for _, program := range programs {
+		testenv.Need(l.t, program)
+		path, err := proc.Env(os.Environ()).Find("", program)
+		require.NoError(l.t, err)
+		require.NoError(l.t, os.Symlink(path, filepath.Join(l.Bin, program)))
+	}
 }
 
 func (l *lab) model(name, script string) { l.write(l.Home, "models/"+name, script) }

@@ -83,7 +83,7 @@ func (c *ladderState) unknownClimbers() (climbers []rules.Climber, first error) 
 		return nil, err
 	}
 	for _, s := range c.standings {
-		if s.Status == rules.Held || s.Status == rules.Walled || s.Status == rules.ToppedOut ||
+		if s.Status == rules.Held || s.Status.IsOver() ||
 			slices.ContainsFunc(climbers, func(known rules.Climber) bool { return known.Harness == s.Harness }) {
 			continue
 		}
@@ -112,7 +112,8 @@ func (c *ladderState) checkReady(ctx context.Context) (map[rules.Pin]rules.Diges
 // collectWarnings lists all that is wrong with the ladder, and refuses nothing.
 func (c *ladderState) collectWarnings(ctx context.Context) []string {
 	warnings := slices.Clone(c.warnings)
-	_, problems := c.auditCases(ctx)
+	digests, problems := c.auditCases(ctx)
+	warnings = append(warnings, c.flawWarnings(digests)...)
 	if _, err := c.unknownClimbers(); err != nil {
 		problems = append(problems, err)
 	}

@@ -88,6 +88,12 @@ func (s *store) loadRegradableCases(ctx context.Context, records []*ledger.Recor
 			if err != nil {
 				return nil, err
 			}
+			// New or changed hidden tests count only once they are recorded.
+			if _, size := loaded.Solution(); size > 0 && !loaded.HasCurrentTests() {
+				if _, err := s.proveAndSave(ctx, loaded, true); err != nil {
+					return nil, err
+				}
+			}
 			digest, err := loaded.Digest(ctx)
 			if err != nil {
 				return nil, err
@@ -106,7 +112,7 @@ func (s *store) loadRegradableCases(ctx context.Context, records []*ledger.Recor
 func (s *store) regradeRun(ctx context.Context, old *ledger.Record, c caseWithDigest, dir string, total *Regraded) (err error) {
 	result := job.Result{Findings: old.Findings}
 	if !old.TimedOut {
-		result, err = s.runUnpaidJob(ctx, job.ToGrade(ctx, c.Case, filepath.Join(ledger.RunDir(s.place.Dir, old.ID), job.PatchFile)), dir)
+		result, err = s.runJob(ctx, s.newOrder(ctx, job.Grade).WithCase(ctx, c.Case, filepath.Join(ledger.RunDir(s.place.Dir, old.ID), job.PatchFile)), dir)
 	}
 	if err != nil {
 		return err

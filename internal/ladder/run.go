@@ -1,6 +1,7 @@
 package ladder
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -14,6 +15,7 @@ import (
 	"apnea/internal/ladder/job"
 	"apnea/internal/ladder/ledger"
 	"apnea/internal/ladder/rules"
+	"apnea/internal/sandbox"
 	"apnea/internal/text"
 	"apnea/internal/vcs"
 )
@@ -28,10 +30,12 @@ const (
 // RunRequest asks for a ladder to be climbed.
 type RunRequest struct {
 	Ref
-	Jobs    int     `json:"jobs,omitempty" flag:"jobs" help:"how many jobs to run at a time (default 1)"`
-	Enable  bool    `json:"enable,omitempty" flag:"enable" help:"enable the ladder first, if it is paused"`
-	DryRun  bool    `json:"dry_run,omitempty" flag:"dry-run" help:"check the cases and harnesses, and say what would be launched"`
-	MaxCost float64 `json:"max_cost,omitempty" flag:"max-cost" help:"start no job once the ladder's runs have cost this many US dollars in all"`
+	Jobs     int     `json:"jobs,omitempty" flag:"jobs" help:"how many jobs to run at a time (default 1)"`
+	Enable   bool    `json:"enable,omitempty" flag:"enable" help:"enable the ladder first, if it is paused"`
+	DryRun   bool    `json:"dry_run,omitempty" flag:"dry-run" help:"check the cases and harnesses, and say what would be launched"`
+	MaxCost  float64 `json:"max_cost,omitempty" flag:"max-cost" help:"start no job once the ladder's runs have cost this many US dollars in all"`
+	Unproven bool    `json:"unproven,omitempty" flag:"unproven" help:"also run cases that are not sound"`
+	Reach
 }
 
 // Ran is the board after a runner's work, or what a dry run would launch.
@@ -57,6 +61,9 @@ func (h Host) Run(ctx context.Context, req RunRequest) (Ran, error) {
 			return fault.New(Paused, "ladder %q is paused and has nothing queued; enable it to start spending", c.doc.Name).
 				Try(s.commandLine("enable", c.doc.ID), s.commandLine("run", c.doc.ID, "--enable"))
 		}
+		if err := c.setReach(req.Reach, !req.DryRun); err != nil {
+			return err
+		}
 		if _, err := c.checkReady(ctx); err != nil && !c.hasStartedJob() {
 			return err
 		}
@@ -77,6 +84,9 @@ func (h Host) Run(ctx context.Context, req RunRequest) (Ran, error) {
 	if err != nil || req.DryRun {
 		return ran, err
 	}
+	if err := cmp.Or(s.checkSandbox(), s.requireProofs(ctx, pins, req)); err != nil {
+		return ran, err
+	}
 	if err := s.withLadder(ctx, req.ID, func(c *ladderState) error { return c.prepareToRun(req.Enable) }); err != nil {
 		return ran, err
 	}
@@ -84,6 +94,37 @@ func (h Host) Run(ctx context.Context, req RunRequest) (Ran, error) {
 		return ran, err
 	}
 	return withLadderResult(ctx, h, req.Ref, func(c *ladderState) (Ran, error) { return c.finalResult(ctx) })
+}
+
+// checkSandbox warns where climbers can reach the answers.
+func (s *store) checkSandbox() error {
+	cfg, err := s.config()
+	if err != nil || len(cfg.Ladder.Executor) > 0 {
+		return err
+	}
+	box := job.Worker{Env: s.Env, Self: s.Self}.Sandbox(cfg.Sandbox)
+	if box.Backend() == sandbox.None {
+		s.reportProgress("warning: a climber can read the hidden tests and the solutions, since the sandbox is " + box.Describe())
+	}
+	return box.Refusal()
+}
+
+// requireProofs proves the cases before anything is spent on them. One that cannot
+// be loaded is left for the runner to refuse.
+func (s *store) requireProofs(ctx context.Context, pins []rules.Pin, req RunRequest) error {
+	for _, pin := range appendMissing(nil, pins) {
+		c, err := s.catalog.Load(ctx, pin)
+		if err != nil {
+			continue
+		}
+		err = s.requireProof(ctx, c, req.Unproven)
+		if fault.Is(err, Unproven) {
+			return fault.From(err).Try(s.commandLine("rung", "remove", req.ID, pin.String()), s.commandLine("run", req.ID, "--enable", "--unproven"))
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // hasStartedJob reports whether an earlier runner left a worker, whose result must
@@ -127,7 +168,7 @@ func (c *ladderState) dryRun(ctx context.Context) (Ran, error) {
 		now += launch.Runs
 	}
 	for _, s := range c.standingsWith(rules.Climbing) {
-		for _, step := range s.Steps[s.Cleared:] {
+		for _, step := range s.Steps[s.At:] {
 			most += step.Tally.Pending
 		}
 	}
@@ -158,7 +199,7 @@ func (s *store) checkOutsidePrograms(ctx context.Context, pins []rules.Pin, unkn
 	}
 	for _, climber := range unknown {
 		err := s.withTempDir(func(dir string) error {
-			result, err := s.runUnpaidJob(ctx, job.ToProbe(climber), dir)
+			result, err := s.runJob(ctx, job.Order{Kind: job.Probe, Climber: climber}.Alone(), dir)
 			if err == nil && result.Setback != "" {
 				return fault.New(config.UnknownProfile, "on the worker, %s", result.Setback)
 			}

@@ -26,6 +26,35 @@ type Settings struct {
 	Axis      string   `json:"axis,omitempty" flag:"axis" help:"rung or combination: which comes first in the queue"`
 	Buffer    string   `json:"buffer,omitempty" flag:"buffer" help:"the most jobs and unrated runs at a time, or default"`
 	AutoTopUp string   `json:"auto_top_up,omitempty" flag:"auto-top-up" help:"on or off: top up after each rating"`
+	Reach
+}
+
+// Reach says how far climbers go. The ladder keeps the choice.
+type Reach struct {
+	AllRungs   bool `json:"all_rungs,omitempty" flag:"all-rungs" help:"run every rung, also those above a wall"`
+	StopAtWall bool `json:"stop_at_wall,omitempty" flag:"stop-at-wall" help:"take --all-rungs back"`
+}
+
+func (r Reach) applyReach(p *rules.Progress) *rules.Progress {
+	p.AllRungs = r.AllRungs || p.AllRungs && !r.StopAtWall
+	return p
+}
+
+// setReach changes the standings and, with save, the stored progress.
+func (c *ladderState) setReach(reach Reach, save bool) error {
+	if reach == (Reach{}) {
+		return nil
+	}
+	reach.applyReach(c.progress)
+	if save {
+		return c.saveProgress()
+	}
+	climbers := make([]rules.Climber, len(c.standings))
+	for i, s := range c.standings {
+		climbers[i] = s.Climber
+	}
+	c.standings, _ = c.doc.Climb(climbers, c.progress, c.evidence)
+	return nil
 }
 
 // applyFlag parses a flag into its field, and does nothing if it was not given.
@@ -149,6 +178,9 @@ func (h Host) Edit(ctx context.Context, req EditRequest) (Saved, error) {
 			c.doc.Groups = slices.DeleteFunc(c.doc.Groups, func(other string) bool { return other == id })
 		}
 		c.doc.Name = cmp.Or(req.Name, c.doc.Name)
-		return req.applyTo(c.doc)
+		if err := req.applyTo(c.doc); err != nil {
+			return err
+		}
+		return c.ledger.SaveProgress(c.doc.ID, req.applyReach(c.progress))
 	})
 }

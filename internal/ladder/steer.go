@@ -141,12 +141,12 @@ func overrideVerdict(ctx context.Context, h Host, req OverrideRequest, outcome r
 }
 
 // defaultRungToOverride returns the rung that is meant when none is named. A
-// promotion means the rung where the climber stands, a wall its highest verdict,
-// and a clearing its highest override.
+// promotion means the rung where the climber stands, or the highest wall that it has
+// gone past. A wall means its highest verdict, and a clearing its highest override.
 func defaultRungToOverride(s rules.Standing, outcome rules.Outcome) int {
 	reached := s.Reached()
 	for i, step := range slices.Backward(reached) {
-		if outcome == rules.Advance || step.Verdict != nil && (outcome == rules.Wall || step.Verdict.Override != "") {
+		if outcome == rules.Advance && (s.At == s.Cleared || step.Outcome() == rules.Wall) || step.Verdict != nil && (outcome == rules.Wall || step.Verdict.Override != "") {
 			return i
 		}
 	}

@@ -29,14 +29,20 @@ type Shown struct {
 
 // Board returns the standings, and launches nothing.
 func (h Host) Board(ctx context.Context, req BoardRequest) (Shown, error) {
-	shown, err := withLadderResult(ctx, h, req.Ref, func(c *ladderState) (Shown, error) { return c.showBoard(ctx) })
+	var runs []board.Run
+	shown, err := withLadderResult(ctx, h, req.Ref, func(c *ladderState) (Shown, error) {
+		if req.HTML != "" {
+			runs = c.runsToShow(ctx)
+		}
+		return c.showBoard(ctx)
+	})
 	if err != nil || req.HTML == "" {
 		return shown, err
 	}
 	shown.HTML = h.absolutePath(req.HTML)
 	shown.Body = ""
 	shown.Message = "Wrote the board to " + text.Plain(req.HTML)
-	return shown, os.WriteFile(shown.HTML, []byte(shown.Board.HTML()), 0o666)
+	return shown, os.WriteFile(shown.HTML, []byte(shown.Board.HTML(runs)), 0o666)
 }
 
 func (c *ladderState) showBoard(ctx context.Context) (Shown, error) {
@@ -49,6 +55,11 @@ func (c *ladderState) showBoard(ctx context.Context) (Shown, error) {
 	var next string
 	b.Idle, next = c.explainIdle()
 	b.Warnings = c.collectWarnings(ctx)
+	b.Suspects = c.findSuspects()
+	b.Answer = b.Recommend()
+	if next == "" && b.Idle != "" && b.Answer.Recommended != "" {
+		next = c.commandLine("adopt", c.doc.ID)
+	}
 	shown := Shown{Summary: plainSummary("The board of "+b.Name, next, nil), Board: b}
 	if c.DataOnly {
 		return shown, nil
@@ -99,6 +110,9 @@ func (c *ladderState) explainIdle() (why, next string) {
 		return "a climber is held", c.commandLine("release", c.doc.ID, c.standingsWith(rules.Held)[0].String())
 	case climbing || len(c.standingsWith(rules.AwaitingReview)) > 0:
 		return "runs of an edited case cannot be judged", c.commandLine("regrade", c.doc.ID)
+	}
+	if c.progress.AllRungs {
+		return "every climber has been through every rung", ""
 	}
 	return "every climber has topped out or is walled", ""
 }

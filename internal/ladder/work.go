@@ -108,7 +108,9 @@ func (r *runner) packOrder(ctx context.Context, dir *disk.Dir, j *ledger.Job) (r
 	if err != nil {
 		return rules.Digest{}, err
 	}
-	if err := job.Save(job.ToClimb(ctx, c, j.Climber), dir.Path(path.Join(j.Folder(), orderArchive))); err != nil {
+	order := r.newOrder(ctx, job.Climb)
+	order.Climber = j.Climber
+	if err := job.Save(order.WithCase(ctx, c, ""), dir.Path(path.Join(j.Folder(), orderArchive))); err != nil {
 		return rules.Digest{}, fmt.Errorf("pack case %s: %w", j.Pin, err)
 	}
 	return c.Digest(ctx)

@@ -1,10 +1,10 @@
 package ladder
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"path"
 	"slices"
 
@@ -51,9 +51,14 @@ func (s *store) workerCommand() ([]string, error) {
 	return slices.Concat(executor, []string{self, "ladder", "exec"}), nil
 }
 
-// runUnpaidJob has a worker do a job that costs no money, and waits for it. The
-// result's files go into dir.
-func (s *store) runUnpaidJob(ctx context.Context, order files.Tree, dir string) (job.Result, error) {
+// newOrder returns an order whose job is kept from the store and the repository.
+func (s *store) newOrder(ctx context.Context, kind job.Kind) job.Order {
+	return job.Order{Kind: kind, Private: append(s.catalog.History.Checkouts(ctx), s.place.Dir)}
+}
+
+// runJob has a worker do a job that is no run, and waits for it. The result's files
+// go into dir.
+func (s *store) runJob(ctx context.Context, order files.Tree, dir string) (job.Result, error) {
 	argv, err := s.workerCommand()
 	if err != nil {
 		return job.Result{}, err
@@ -77,10 +82,9 @@ func withArchiveRedirects(dir string, worker []string) []string {
 
 // withTempDir calls do with a folder that is removed afterwards.
 func (s *store) withTempDir(do func(dir string) error) error {
-	dir, err := os.MkdirTemp(s.Env.Get("TMPDIR"), "apnea-errand-")
+	dir, err := job.MakeTempDir(s.Env)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
-	return do(dir)
+	return cmp.Or(do(dir), job.RemoveTempDir(dir))
 }

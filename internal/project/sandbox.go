@@ -35,9 +35,21 @@ func (h Host) NewSandbox(cfg *config.Config, options state.Options) *sandbox.San
 	return sandbox.New(h.Self, h.Env, settings, harness.Logins(h.Env))
 }
 
+// givenSandbox stands for the mode of a sandbox that no configuration replaces.
+const givenSandbox sandbox.Mode = "given"
+
+// UseSandbox has every run in the checkout use this sandbox, with its workspace.
+func (p *Project) UseSandbox(box *sandbox.Sandbox) {
+	p.sandbox = box
+	p.sandboxMode = givenSandbox
+}
+
 // Sandbox returns the checkout's sandbox for the run with this key. Its Backend
 // says what holds, and ForChecks().Run confines any command as a check is confined.
 func (p *Project) Sandbox(cfg *config.Config, options state.Options, runKey string) *sandbox.Sandbox {
+	if p.sandboxMode == givenSandbox {
+		return p.sandbox
+	}
 	// The self-test is kept for as long as it stays true.
 	if mode := SandboxMode(cfg, options); p.sandbox == nil || p.sandboxMode != mode {
 		p.sandbox = p.NewSandbox(cfg, options)

@@ -4,10 +4,12 @@ package board
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"apnea/internal/ladder/rules"
 	"apnea/internal/state"
+	"apnea/internal/text"
 )
 
 // Board is a row for each climber and a cell for each rung.
@@ -23,7 +25,27 @@ type Board struct {
 	Climbers []Row        `json:"climbers"`
 	// Usage is that of the runs, and the cost of attempts that gave none.
 	state.Usage
-	Warnings []string `json:"warnings,omitempty"`
+	Warnings []string  `json:"warnings,omitempty"`
+	Suspects []Suspect `json:"suspects,omitempty"`
+	Answer   Answer    `json:"answer"`
+}
+
+// Suspect is a rung on which every run failed the same tests. Its prompt may not
+// ask for what they expect.
+type Suspect struct {
+	// Position counts from 1.
+	Position int `json:"position"`
+	rules.Rung
+	Tests []string `json:"tests"`
+}
+
+// rungTitle marks a rung that is suspect.
+func (b Board) rungTitle(i int) string {
+	title := fmt.Sprintf("%d %s", i+1, text.Line(b.Rungs[i].String(), 40))
+	if slices.ContainsFunc(b.Suspects, func(s Suspect) bool { return s.Position == i+1 }) {
+		title += " (suspect)"
+	}
+	return title
 }
 
 // Buffer is how much work may wait at once, and how much does.
@@ -82,7 +104,7 @@ func New(doc *rules.Ladder, standings []rules.Standing) Board {
 		}
 		counted := map[rules.Pin]bool{}
 		for i, step := range s.Steps {
-			row.Rungs[i] = newCell(doc.Rungs[i].ID, step, i <= s.Cleared)
+			row.Rungs[i] = newCell(doc.Rungs[i].ID, step, i <= s.At)
 			if !counted[step.Cell.Pin] {
 				counted[step.Cell.Pin] = true
 				row.Usage = row.Plus(row.Rungs[i].Usage)
@@ -201,6 +223,9 @@ func (b Board) footnotes() (notes []string) {
 	}
 	if disagrees {
 		notes = append(notes, "! The gate would decide otherwise today; `apnea ladder rejudge` applies that.")
+	}
+	for _, s := range b.Suspects {
+		notes = append(notes, fmt.Sprintf("Rung %d is suspect: see that its prompt asks for what every climber failed, %s", s.Position, text.List(s.Tests)))
 	}
 	for _, warning := range b.Warnings {
 		notes = append(notes, "Warning: "+warning)

@@ -27,7 +27,7 @@ func (p *page) writeLine(format string, args ...any) {
 }
 
 // HTML is the board as one page, which has no script and loads nothing.
-func (b Board) HTML() string {
+func (b Board) HTML(runs []Run) string {
 	p := &page{}
 	p.writeLine(`<!doctype html><html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">`)
 	p.writeLine(`<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'"><title>%s</title>`, b.Name)
@@ -36,10 +36,12 @@ func (b Board) HTML() string {
 	for _, note := range b.footnotes() {
 		p.writeLine(`<p class="note">%s</p>`, strings.ReplaceAll(note, "`", ""))
 	}
+	b.Answer.writeHTML(p)
 	p.writeLine(`<h2>Rungs cleared</h2>`)
 	b.writeChart(p)
-	p.writeLine(`<h2>Runs</h2><p class="quiet">%s</p>`, legend)
+	p.writeLine(`<h2>Each rung</h2><p class="quiet">%s</p>`, legend)
 	b.writeTable(p)
+	writeRuns(p, runs)
 	p.writeLine(`</body></html>`)
 	return p.String()
 }
@@ -68,8 +70,8 @@ func (b Board) writeChart(p *page) {
 
 func (b Board) writeTable(p *page) {
 	p.writeLine(`<div class="scroll"><table><thead><tr><th scope="col">Climber</th>`)
-	for i, rung := range b.Rungs {
-		p.writeLine(`<th scope="col"><span class="quiet">%d</span> %s</th>`, i+1, rung.String())
+	for i := range b.Rungs {
+		p.writeLine(`<th scope="col">%s</th>`, b.rungTitle(i))
 	}
 	p.writeLine(`</tr></thead><tbody>`)
 	for _, row := range b.Climbers {

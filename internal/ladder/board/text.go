@@ -34,6 +34,13 @@ func (b Board) Text() string {
 	for _, note := range b.footnotes() {
 		out.WriteString(text.Line(note, 800) + "\n")
 	}
+	if rows := b.Answer.scoreRows(); len(rows) > 1 {
+		out.WriteString("\n" + Table(rows))
+	}
+	out.WriteString("\n")
+	for _, sentence := range b.Answer.Sentences() {
+		out.WriteString(text.Line(sentence, 800) + "\n")
+	}
 	return out.String()
 }
 
@@ -42,7 +49,7 @@ func (b Board) Text() string {
 func (b Board) bandRows(labels []string, from, to int) [][]string {
 	heading := []string{"RUNG"}
 	for i := from; i < to; i++ {
-		heading = append(heading, fmt.Sprintf("%d %s", i+1, text.Line(b.Rungs[i].String(), 40)))
+		heading = append(heading, b.rungTitle(i))
 	}
 	rows := [][]string{heading}
 	for i, row := range b.Climbers {

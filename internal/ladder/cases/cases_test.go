@@ -13,33 +13,6 @@ import (
 	"apnea/internal/ladder/rules"
 )
 
-func TestGuessTests(t *testing.T) {
-	t.Parallel()
-	type tree = map[string]string
-	for _, c := range []struct {
-		root, tests tree
-		want        string
-	}{
-		{tree{"go.mod": "", "Makefile": "test:"}, nil, "go test ./..."},
-		{tree{"Cargo.toml": ""}, nil, "cargo test"},
-		{tree{"package.json": `{"scripts": {"test": "vitest run"}}`}, nil, `PATH="$PWD/node_modules/.bin:$PATH"; vitest run`},
-		{nil, tree{"tests/test_a.py": "import unittest", "tests/__init__.py": ""}, "python3 -m unittest tests/test_a.py"},
-		{nil, tree{"test_a.py": "def test_a(): pass"}, "python3 -m pytest -q"},
-		{nil, tree{"tests/$(a).sh": ""}, "bash './tests/$(a).sh'"},
-		{tree{"Makefile": "test: all"}, tree{"tests/a.c": ""}, "make test"},
-	} {
-		var spec Spec
-		spec.guessTests(c.root, c.tests)
-		assert.Equal(t, []Check{{Name: "tests", Run: c.want}}, spec.Checks)
-	}
-}
-
-func TestNewNames(t *testing.T) {
-	t.Parallel()
-	const patch = "+++ b/a.go\n-func Old() {}\n+func Old(n int) {}\n+func (s *Set) Add() {}\n+func helper() {}\n+++ b/b.py\n+class Bag:\n"
-	assert.Equal(t, []string{"- `Add` in a.go", "- `Bag` in b.py"}, newNames(patch, map[string]string{"t": "Old(1); s.Add(); Bag()"}))
-}
-
 func TestTheCacheMissesNoEdit(t *testing.T) {
 	t.Parallel()
 	ctx := context.Background()

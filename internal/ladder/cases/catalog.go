@@ -27,6 +27,7 @@ const (
 	specFile     = "case.json"
 	promptFile   = "prompt.md"
 	solutionFile = "solution.patch"
+	testsFile    = "tests.json"
 	workspaceDir = "workspace"
 	hiddenDir    = "hidden"
 )
@@ -51,8 +52,10 @@ type Case struct {
 	Base string
 	// Variants lists this variant and its siblings.
 	Variants []string
-	spec     Spec
-	history  *History
+	// Tests is tests.json, by the name of the check.
+	Tests   map[string]TestList
+	spec    Spec
+	history *History
 }
 
 func (s Catalog) caseFolder(pin rules.Pin) (string, error) {
@@ -84,25 +87,33 @@ func (s Catalog) Load(ctx context.Context, pin rules.Pin) (*Case, error) {
 		return nil, err
 	}
 	c := &Case{Pin: pin, Dir: dir, history: s.History}
-	data, err := disk.ReadFile(filepath.Join(dir, specFile))
+	if err := c.read(ctx); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// read fills the case in from its folder.
+func (c *Case) read(ctx context.Context) error {
+	data, err := disk.ReadFile(filepath.Join(c.Dir, specFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fault.New(NoCase, "there is no case %s@%s: %s is missing", pin.Slug, pin.Version, filepath.Join(dir, specFile)).
+		return fault.New(NoCase, "there is no case %s@%s: %s is missing", c.Slug, c.Version, filepath.Join(c.Dir, specFile)).
 			Try("apnea ladder case list")
 	} else if err != nil {
-		return nil, err
+		return err
 	}
 	c.spec, err = parseSpec(data)
 	if err != nil {
-		return nil, c.refuseFile(specFile, err)
+		return c.refuseFile(specFile, err)
 	}
-	if err := c.applyVariant(); err != nil {
-		return nil, err
+	if err := cmp.Or(c.applyVariant(), c.readTests()); err != nil {
+		return err
 	}
 	c.Base = c.spec.Base
 	if c.Base != "" && !state.IsObjectID(c.Base) {
-		c.Base, err = s.History.Resolve(ctx, c.Base)
+		c.Base, err = c.history.Resolve(ctx, c.Base)
 	}
-	return c, err
+	return err
 }
 
 func (c *Case) refuseFile(file string, err error) error {

@@ -31,8 +31,8 @@ type History struct {
 }
 
 type repository struct {
-	root string
-	jj   bool
+	root    string
+	backend state.Backend
 	// gitDir is set where jj keeps its git repository out of sight.
 	gitDir string
 	// private lists the folders, each with a final slash, that no climber sees.
@@ -51,8 +51,8 @@ func NewHistory(dir, store string, env proc.Env) *History {
 				return repository{}, err
 			}
 		}
-		r := repository{root: root, jj: backend == state.JJ, private: []string{".apnea/"}}
-		if inside, err := filepath.Rel(root, store); err == nil {
+		r := repository{root: root, backend: backend, private: []string{".apnea/"}}
+		if inside, err := filepath.Rel(root, store); err == nil && filepath.IsLocal(inside) {
 			r.private = append(r.private, filepath.Join(inside, "cases")+"/", filepath.Join(inside, "runs")+"/")
 		}
 		if _, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
@@ -92,7 +92,7 @@ func (h *History) Commits(ctx context.Context, rev string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.jj && !state.IsObjectID(rev) {
+	if r.backend == state.JJ && !state.IsObjectID(rev) {
 		argv := jjCommand("log", "--no-graph", "--reversed", "--revisions="+rev, "-T", `commit_id ++ "\n"`)
 		if out, err := proc.Output(ctx, proc.Cmd{Argv: argv, Dir: r.root, Env: h.env}); err == nil && len(out) > 0 {
 			return strings.Fields(string(out)), nil
@@ -125,9 +125,31 @@ type blob struct {
 	mode     fs.FileMode
 }
 
-func (h *History) isPublic(name string) bool {
+// Checkouts lists the repository's working trees, and the folder with its commits.
+// Outside a repository there are none.
+func (h *History) Checkouts(ctx context.Context) []string {
+	r, err := h.open()
+	if err != nil {
+		return nil
+	}
+	git, jj := vcs.Folders(r.root, r.backend)
+	folders := []string{r.root, git, jj, vcs.MainRoot(r.root, r.backend)}
+	listing, _ := h.runGit(ctx, "worktree", "list", "--porcelain") // Plain jj has no worktrees.
+	for line := range strings.Lines(listing) {
+		if folder, found := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "worktree "); found {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
+}
+
+func (h *History) privateFolders() []string {
 	r, _ := h.open()
-	return !slices.ContainsFunc(r.private, func(folder string) bool { return strings.HasPrefix(name, folder) })
+	return r.private
+}
+
+func (h *History) isPublic(name string) bool {
+	return !slices.ContainsFunc(h.privateFolders(), func(folder string) bool { return strings.HasPrefix(name, folder) })
 }
 
 // listBlobs lists a commit's files. It leaves out submodules, whose files are in

@@ -6,11 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
 	"apnea/internal/fault"
 	"apnea/internal/jsonc"
+	"apnea/internal/ladder/report"
 	"apnea/internal/ladder/rules"
 	"apnea/internal/script"
 )
@@ -71,6 +74,13 @@ type Grading struct {
 	Remove []string `json:"remove,omitempty"`
 	// KeepTests lets a climber's changes to test files stand.
 	KeepTests bool `json:"keep_tests,omitempty"`
+	// Required has, by check, the tests of tests.json that a run must pass.
+	Required map[string][]string `json:"required,omitempty"`
+}
+
+// IsByTest reports whether a check is graded by its report.
+func (g Grading) IsByTest() bool {
+	return slices.ContainsFunc(g.Checks, func(check Check) bool { return check.Report != "" })
 }
 
 // Check is a script, and the best rating that a run can have if it fails.
@@ -78,6 +88,12 @@ type Check struct {
 	Name string       `json:"name"`
 	Run  string       `json:"run"`
 	Cap  rules.Rating `json:"cap"`
+	// Report is the format in which it tells of each test. With none, its exit
+	// status decides.
+	Report report.Format `json:"report,omitempty"`
+	// ReportFiles is a pattern of the reports' paths, for a runner that cannot be
+	// told where to write.
+	ReportFiles string `json:"report_files,omitempty"`
 }
 
 // parseSpec reads case.json. It refuses an unknown key, because a misspelled one
@@ -139,7 +155,7 @@ func readChecks(list jsonc.Value) []Check {
 	var checks []Check
 	for _, element := range list.List() {
 		var check Check
-		for _, member := range element.Members("name", "run", "cap") {
+		for _, member := range element.Members("name", "run", "cap", "report", "report_files") {
 			switch member.Name {
 			case "name":
 				check.Name = member.Text()
@@ -147,6 +163,10 @@ func readChecks(list jsonc.Value) []Check {
 				check.Run = member.Text()
 			case "cap":
 				check.Cap = rules.Rating(member.Text())
+			case "report":
+				check.Report = report.Format(member.Text())
+			case "report_files":
+				check.ReportFiles = member.Text()
 			}
 		}
 		checks = append(checks, check)
@@ -174,7 +194,44 @@ func (s *Spec) normalize() error {
 	for _, variant := range s.Variants {
 		err = cmp.Or(err, normalizeChecks(variant.Checks))
 	}
-	return err
+	return cmp.Or(err, s.checkNames())
+}
+
+// checkNames refuses two commands with reports under one name, by which tests.json
+// knows them.
+func (s *Spec) checkNames() error {
+	checks := slices.Clone(s.Checks)
+	for _, variant := range s.Variants {
+		checks = append(checks, variant.Checks...)
+	}
+	commands := map[string]string{}
+	for _, check := range checks {
+		if check.Report == "" {
+			continue
+		}
+		if run, taken := commands[check.Name]; taken && run != check.Run {
+			return fmt.Errorf("two checks with a report are named %q; give each its own name", check.Name)
+		}
+		commands[check.Name] = check.Run
+	}
+	return nil
+}
+
+func (c *Check) normalizeReport() (err error) {
+	if c.Report == "" && c.ReportFiles == "" {
+		return nil
+	}
+	c.Report, err = report.ParseFormat(string(cmp.Or(c.Report, report.JUnit)))
+	_, badPattern := path.Match(c.ReportFiles, "")
+	switch {
+	case err != nil:
+		return err
+	case c.ReportFiles == "" && !strings.Contains(c.Run, report.Variable) && !strings.Contains(c.Run, UnittestRunner):
+		return fmt.Errorf(`it must write its report to "$%s", or name the files in report_files`, report.Variable)
+	case c.ReportFiles != "" && (badPattern != nil || !fs.ValidPath(path.Clean(c.ReportFiles))):
+		return fmt.Errorf("report_files is %q, which is not a pattern of paths within the workspace", c.ReportFiles)
+	}
+	return nil
 }
 
 func normalizeChecks(checks []Check) error {
@@ -192,6 +249,9 @@ func normalizeChecks(checks []Check) error {
 			return fmt.Errorf("the cap of check %q: %w", check.Name, err)
 		}
 		check.Cap = limit
+		if err := check.normalizeReport(); err != nil {
+			return fmt.Errorf("check %q: %w", check.Name, err)
+		}
 	}
 	return nil
 }

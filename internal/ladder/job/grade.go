@@ -6,135 +6,115 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
-	"apnea/internal/disk"
-	"apnea/internal/evidence"
-	"apnea/internal/ladder/files"
+	"apnea/internal/ladder/cases"
 	"apnea/internal/ladder/rules"
+	"apnea/internal/source"
 	"apnea/internal/text"
+	"apnea/internal/verify"
 )
 
 // gradePatch rates the patch in a fresh copy of the starting files, with the
 // patch applied and then the hidden files put in.
 func (j *activeJob) gradePatch(ctx context.Context) (result Result, err error) {
 	err = j.writeOutput(GradeLog, func(log io.Writer) error {
-		dir := j.pathOf(gradingFolder)
-		if err := files.Destroy(dir); err != nil {
+		if err := j.prepareCopy(ctx, log, func() error { return disableConversions(j.pathOf(workFolder, ".git")) }); err != nil {
 			return err
 		}
-		if err := j.prepareCopy(ctx, dir, log, func() error { return disableConversions(j.pathOf(gradingFolder, ".git")) }); err != nil {
-			return err
-		}
-		touched, err := j.applyPatch(ctx, dir)
+		touched, err := j.applyPatch(ctx)
 		if err != nil {
-			return fmt.Errorf("the patch does not apply to the starting files: %w", err)
+			return err
 		}
-		result.Ignored, err = j.restoreTests(dir, touched)
+		tests, err := j.restoreTests(touched)
 		if err != nil {
 			return fmt.Errorf("put in the hidden files: %w", err)
 		}
+		result.Ignored = tests.undone
 		if result.Ignored != nil {
 			fmt.Fprintf(log, "##### changes to these tests were undone: %s\n\n", text.List(result.Ignored))
 		}
-		return j.runChecks(ctx, dir, log, &result)
+		result.Unloaded, err = j.load(ctx, slices.ContainsFunc(append(touched, tests.hidden...), source.IsManifest), log)
+		if err != nil || result.Unloaded != "" {
+			return err
+		}
+		result.Loaded = true
+		return j.runChecks(ctx, log, &result)
 	})
 	return result, err
 }
 
-// applyPatch applies the run's patch, and returns the paths that it touched.
-func (j *activeJob) applyPatch(ctx context.Context, dir string) (touched []string, err error) {
+// applyPatch applies the order's or the climber's patch, and returns the paths that it touched.
+func (j *activeJob) applyPatch(ctx context.Context) (touched []string, err error) {
 	patch := j.pathOf(outputFolder, PatchFile)
 	if info, err := os.Stat(patch); err != nil || info.Size() == 0 {
 		return nil, nil
 	}
-	out, err := j.runGit(ctx, j.pathOf(gradingFolder, ".git"), dir, nil, "apply", "--whitespace=nowarn", "--numstat", "-z", "--apply", patch)
+	out, err := j.runGit(ctx, j.pathOf(workFolder, ".git"), j.pathOf(workFolder), nil, "apply", "--whitespace=nowarn", "--numstat", "-z", "--apply", patch)
+	if err != nil {
+		return nil, fmt.Errorf("the patch does not apply to the starting files: %w", err)
+	}
 	for line := range strings.SplitSeq(out, "\x00") {
 		if columns := strings.SplitN(line, "\t", 3); len(columns) == 3 {
 			touched = append(touched, columns[2])
 		}
 	}
-	return touched, err
+	return touched, nil
 }
 
-// restoreTests puts in the hidden files, and undoes what the patch did to tests:
-// to those that the case starts with and, where it has hidden ones, to any. A
-// new test file can switch the others off, or clash with them. It returns the
-// paths that it undid.
-func (j *activeJob) restoreTests(dir string, touched []string) (undone []string, err error) {
-	root, err := disk.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	// tests says of each touched test whether the case has a version of its own.
-	tests := map[string]bool{}
-	for _, name := range touched {
-		if evidence.IsTest(name) && !j.Grading.KeepTests {
-			tests[name] = false
+// load returns why the result cannot be checked, or "".
+func (j *activeJob) load(ctx context.Context, dependenciesChanged bool, log io.Writer) (unloaded string, err error) {
+	if dependenciesChanged {
+		failure, err := j.runSetup(ctx, "setup, again for the changed dependencies", log)
+		if failure != "" {
+			return "setup failed with the changed dependencies: " + failure, nil
+		} else if err != nil {
+			return "", err
 		}
 	}
-	if len(tests) > 0 {
-		err = j.archiveFolder(startFolder)(func(f files.File) error {
-			if _, found := tests[f.Name]; !found {
-				return nil
-			}
-			tests[f.Name] = true
-			return files.Place(root, f)
-		})
+	if j.Grading.Load == "" {
+		return "", nil
 	}
-	hidden := map[string]bool{}
-	err = cmp.Or(err, j.archiveFolder(hiddenFolder)(func(f files.File) error {
-		hidden[f.Name] = true
-		return files.Place(root, f)
-	}))
-	for _, name := range touched {
-		restored, isTest := tests[name]
-		added := isTest && !restored && !hidden[name] && len(hidden) > 0
-		if added {
-			err = cmp.Or(err, removeIfReachable(root, name))
-		}
-		if added || restored || hidden[name] {
-			undone = append(undone, name)
-		}
+	outcome, err := j.runScript(ctx, "load", verify.Job{Blocks: []string{j.Grading.Load}, Log: log})
+	if err != nil || outcome.Passed {
+		return "", err
 	}
-	for _, name := range j.Grading.Remove {
-		err = cmp.Or(err, removeIfReachable(root, name))
-	}
-	return undone, err
+	return "load failed: " + text.Line(outcome.Outputs[0], 300) + describeDenial(outcome), nil
 }
 
-// removeIfReachable removes a file, unless the patch has turned its folder into a
-// link that leads out of the copy.
-func removeIfReachable(root *disk.Dir, name string) error {
-	if !root.Exists(name) {
-		return nil
-	}
-	return root.RemoveAll(name)
-}
-
-func (j *activeJob) runChecks(ctx context.Context, dir string, log io.Writer, result *Result) error {
-	if j.Grading.Load != "" {
-		outcome, err := j.runScript(ctx, dir, "load", j.Grading.Load, j.Task.Timeout, log)
-		if err != nil {
-			return err
-		}
-		if !outcome.Passed {
-			result.Unloaded = "load failed: " + text.Line(outcome.Outputs[0], 300)
-			return nil
-		}
-	}
-	result.Loaded = true
+func (j *activeJob) runChecks(ctx context.Context, log io.Writer, result *Result) error {
 	for _, check := range j.Grading.Checks {
-		outcome, err := j.runScript(ctx, dir, text.Line(check.Name, 100), check.Run, j.Task.Timeout, log)
+		passed, err := j.runCheck(ctx, check, log, result)
 		if err != nil {
 			return err
 		}
 		result.Rating = cmp.Or(result.Rating, rules.Flawless)
-		if !outcome.Passed {
+		if !passed {
 			result.Rating = result.Rating.Capped(check.Cap)
 			result.Failed = append(result.Failed, check.Name)
 		}
 	}
 	return nil
+}
+
+func (j *activeJob) runCheck(ctx context.Context, check cases.Check, log io.Writer, result *Result) (passed bool, err error) {
+	script := verify.Job{Blocks: []string{check.Run}, Log: log}
+	if check.Report != "" {
+		if err := j.prepareReports(check, &script); err != nil {
+			return false, err
+		}
+	}
+	outcome, err := j.runScript(ctx, text.Line(check.Name, 100), script)
+	if err != nil {
+		return false, err
+	}
+	passed = outcome.Passed
+	if check.Report != "" {
+		passed = j.judgeReports(check, outcome.Passed, log, result)
+	}
+	if !passed && outcome.Denial != nil {
+		result.Denied = append(result.Denied, "the check "+check.Name+describeDenial(outcome))
+	}
+	return passed, nil
 }

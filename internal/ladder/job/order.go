@@ -22,7 +22,11 @@ import (
 	"apnea/internal/state"
 )
 
-const currentFormat = 1
+// The versions of an order and of a result.
+const (
+	orderFormat  = 2
+	resultFormat = 1
+)
 
 // The files of an order and of a result.
 const (
@@ -45,6 +49,8 @@ const (
 	Climb Kind = "climb"
 	// Grade grades the patch that comes with the order.
 	Grade Kind = "grade"
+	// Ask shows an agent the order's patch and the hidden files, and returns its answer.
+	Ask Kind = "ask"
 	// Probe asks only whether the worker knows the climber's harness.
 	Probe Kind = "probe"
 )
@@ -56,27 +62,24 @@ type Order struct {
 	Climber rules.Climber `json:"climber,omitzero"`
 	Task    cases.Task    `json:"task,omitzero"`
 	Grading cases.Grading `json:"grading,omitzero"`
+	// Private lists the folders with hidden tests or solutions, which no job may see.
+	Private []string `json:"private,omitempty"`
+	// ListsTests asks for the name of every test that passed.
+	ListsTests bool `json:"lists_tests,omitempty"`
 }
 
-func (o Order) orderTree() files.Tree {
-	o.Format = currentFormat
+// Alone is the archive of an order that needs no case.
+func (o Order) Alone() files.Tree {
+	o.Format = orderFormat
 	return files.Of(files.Bytes(orderFile, files.Pretty(o)))
 }
 
-func (o Order) withCase(ctx context.Context, c *cases.Case) files.Tree {
+// WithCase is the archive of an order with a case, and with a patch file unless
+// that is "". It holds the case's solution only if that is the patch.
+func (o Order) WithCase(ctx context.Context, c *cases.Case, patch string) files.Tree {
 	o.Task = c.Task
 	o.Grading = c.Grading
-	return files.Join(o.orderTree(), c.Hidden().Under(hiddenFolder), c.Start(ctx).Under(startFolder))
-}
-
-// ToClimb is the job of one run. It does not hold the case's solution.
-func ToClimb(ctx context.Context, c *cases.Case, climber rules.Climber) files.Tree {
-	return Order{Kind: Climb, Climber: climber}.withCase(ctx, c)
-}
-
-// ToGrade is the job of grading a patch file, or the bare base for "".
-func ToGrade(ctx context.Context, c *cases.Case, patch string) files.Tree {
-	return files.Join(Order{Kind: Grade}.withCase(ctx, c), func(visit func(files.File) error) error {
+	return files.Join(o.Alone(), c.Hidden().Under(hiddenFolder), c.Start(ctx).Under(startFolder), func(visit func(files.File) error) error {
 		if patch == "" {
 			return nil
 		}
@@ -85,11 +88,6 @@ func ToGrade(ctx context.Context, c *cases.Case, patch string) files.Tree {
 			return visit(f)
 		})
 	})
-}
-
-// ToProbe is the job of looking up a harness.
-func ToProbe(climber rules.Climber) files.Tree {
-	return Order{Kind: Probe, Climber: climber}.orderTree()
 }
 
 // Result is how a job ended. Unless it has a Setback, it is a run.
@@ -107,6 +105,10 @@ type Result struct {
 	Denied []string    `json:"denied,omitempty"`
 	Usage  state.Usage `json:"usage,omitzero"`
 	Host   string      `json:"host,omitempty"`
+	// Passed has each check's tests that passed, if the order asked for them.
+	Passed map[string][]string `json:"passed,omitempty"`
+	// Answer is what the agent of an Ask wrote.
+	Answer string `json:"answer,omitempty"`
 }
 
 // Receive unpacks a result into a folder. An error means that the worker did
@@ -127,8 +129,8 @@ func Receive(archive io.Reader, dir string) (Result, error) {
 		}
 		return files.Place(to, f)
 	})
-	if err == nil && result.Format != currentFormat {
-		err = fmt.Errorf("the result has format %d, not %d; put the same apnea on both machines", result.Format, currentFormat)
+	if err == nil && result.Format != resultFormat {
+		err = fmt.Errorf("the result has format %d, not %d; put the same apnea on both machines", result.Format, resultFormat)
 	}
 	if err == nil && result.Rating != "" {
 		result.Rating, err = rules.ParseRating(string(result.Rating))
@@ -156,7 +158,7 @@ func Save(tree files.Tree, archive string) error {
 }
 
 func (r Result) withOutputs(outputs string) files.Tree {
-	r.Format = currentFormat
+	r.Format = resultFormat
 	r.Host, _ = os.Hostname()
 	return files.Join(files.Of(files.Bytes(resultFile, files.Pretty(r))), files.Folder(outputs))
 }

@@ -4,15 +4,20 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"apnea/internal/ladder/files"
 	"apnea/internal/proc"
+	"apnea/internal/sandbox"
 )
 
 // TempDirCommand is the hidden command under `apnea ladder` that calls OwnTempDir.
@@ -60,7 +65,7 @@ func (t *jobTempDir) close() {
 // OwnTempDir makes a temporary folder and prints its path. When in ends, it
 // stops the agents that still work there, and removes the folder.
 func (w Worker) OwnTempDir(ctx context.Context, in io.Reader, out io.Writer) error {
-	dir, err := os.MkdirTemp(w.Env.Get("TMPDIR"), "apnea-job-")
+	dir, err := MakeTempDir(w.Env)
 	if err != nil {
 		return err
 	}
@@ -74,6 +79,38 @@ func (w Worker) OwnTempDir(ctx context.Context, in io.Reader, out io.Writer) err
 	if err == nil {
 		_, _ = io.Copy(io.Discard, in)
 		w.stopAgents(context.WithoutCancel(ctx), filepath.Join(resolved, workFolder))
+		sandbox.Forget(w.Env, w.workspaceOf(resolved))
 	}
-	return errors.Join(err, files.Destroy(dir))
+	return errors.Join(err, RemoveTempDir(dir))
+}
+
+// MakeTempDir makes a folder inside one that all of this user's jobs share, so that
+// one rule of a sandbox hides the others, also those that are yet to start. The names
+// are of one length, which the cache of setups needs.
+func MakeTempDir(env proc.Env) (string, error) {
+	shared := filepath.Join(cmp.Or(env.Get("TMPDIR"), os.TempDir()), fmt.Sprint("apnea-jobs-", os.Getuid()))
+	for {
+		if err := os.Mkdir(shared, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+			return "", err
+		}
+		var stat unix.Stat_t
+		err := unix.Lstat(shared, &stat)
+		if err == nil && (stat.Mode&unix.S_IFMT != unix.S_IFDIR || int(stat.Uid) != os.Getuid()) {
+			return "", fmt.Errorf("%s is not a folder of yours; remove it, or set TMPDIR to another folder", shared)
+		}
+		dir := filepath.Join(shared, strings.ToLower(rand.Text()[:12]))
+		if err == nil {
+			err = os.Mkdir(dir, 0o700)
+		}
+		// The last job to end removes the shared folder, perhaps at this very moment.
+		if !errors.Is(err, fs.ErrNotExist) {
+			return dir, err
+		}
+	}
+}
+
+// RemoveTempDir also removes the shared folder, unless another job is in it.
+func RemoveTempDir(dir string) error {
+	defer os.Remove(filepath.Dir(dir))
+	return files.Destroy(dir)
 }

@@ -22,13 +22,15 @@ import (
 	"apnea/internal/store"
 )
 
-// runClimber has the engine put the climber to work in dir, as `apnea run` would.
-func (j *activeJob) runClimber(ctx context.Context, profile harness.Profile, dir string) (a attempt, err error) {
-	p, err := project.Open(project.Host{Dir: dir, Env: j.Env, Self: j.Self, Profiles: map[string]harness.Profile{profile.Name: profile}})
+// runClimber has the engine put the climber to work, as `apnea run` would.
+func (j *activeJob) runClimber(ctx context.Context) (a attempt, err error) {
+	profile := j.confinedProfile()
+	p, err := project.Open(project.Host{Dir: j.pathOf(workFolder), Env: j.env, Self: j.Self, Profiles: map[string]harness.Profile{profile.Name: profile}})
 	if err != nil {
 		return a, err
 	}
 	defer p.Close()
+	p.UseSandbox(j.sandbox)
 	if j.Task.Workflow == cases.Full {
 		a, err = j.runFullWorkflow(ctx, p, profile.Name)
 	} else {
@@ -49,7 +51,7 @@ func (j *activeJob) runOneTurn(ctx context.Context, p *project.Project, agent st
 	defer e.Close()
 	began := time.Now()
 	turn, err := e.Solo(ctx, engine.SoloRequest{Goal: j.Task.Prompt, Agent: agent, Timeout: j.Task.Timeout})
-	a := attempt{Report: turn.Report, finished: turn.Finished, timedOut: turn.TimedOut, code: turn.Code}
+	a := attempt{Report: turn.Report, finished: turn.Finished, timedOut: turn.TimedOut, code: turn.Code, answer: turn.Answer}
 	if !p.Store.Exists(store.StateFile) && turn.Activity != "" {
 		// Deleting .git takes the record of how the agent ended; its work still counts.
 		a.Usage.Millis = time.Since(began).Milliseconds()

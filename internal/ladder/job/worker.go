@@ -18,6 +18,7 @@ import (
 	"apnea/internal/ladder/files"
 	"apnea/internal/ladder/rules"
 	"apnea/internal/proc"
+	"apnea/internal/sandbox"
 	"apnea/internal/state"
 )
 
@@ -61,7 +62,7 @@ func (w Worker) Exec(ctx context.Context, in io.Reader, out io.Writer) error {
 		return err
 	}
 	defer tempDir.close()
-	j := &activeJob{Worker: w, dir: tempDir.dir}
+	j := &activeJob{Worker: w, dir: tempDir.dir, env: w.Env}
 	if err := j.readOrder(in); err != nil {
 		return err
 	}
@@ -81,7 +82,10 @@ const (
 	outputFolder   = "out"
 	workFolder     = "work"
 	snapshotFolder = "snapshots"
-	gradingFolder  = "graded"
+	reportsFolder  = "reports"
+	// toolsFolder is where a setup installs, and runnersFolder has apnea's own programs.
+	toolsFolder   = "tools"
+	runnersFolder = "runners"
 )
 
 // activeJob is one job in progress.
@@ -89,6 +93,11 @@ type activeJob struct {
 	Worker
 	Order
 	dir string
+	// env is that of the climber and of the case's commands.
+	env     proc.Env
+	config  *config.Config
+	profile harness.Profile
+	sandbox *sandbox.Sandbox
 	// spool holds the archive in a file that has no name, so that a climber who
 	// looks around finds no hidden test, and can alter no starting file.
 	spool *os.File
@@ -116,8 +125,8 @@ func (j *activeJob) readOrder(in io.Reader) (err error) {
 	if _, local := errors.AsType[*fs.PathError](err); local {
 		return err
 	}
-	if err == nil && j.Format != currentFormat {
-		err = fmt.Errorf("its format is %d, not %d", j.Format, currentFormat)
+	if err == nil && j.Format != orderFormat {
+		err = fmt.Errorf("its format is %d, not %d", j.Format, orderFormat)
 	}
 	if err != nil {
 		return fault.New(BadJob, "standard input is not a job that this apnea can do (%v); jobs come from `apnea ladder run`", err)
@@ -145,28 +154,36 @@ func (j *activeJob) archiveFolder(folder string) files.Tree {
 	}
 }
 
-func (j *activeJob) carryOut(ctx context.Context) (Result, error) {
-	if j.Kind == Grade {
-		patch := files.Tree(func(visit func(files.File) error) error {
-			return j.spooledArchive()(func(f files.File) error {
-				if f.Name != PatchFile {
-					return nil
-				}
-				return visit(f)
-			})
-		})
-		if err := patch.CopyTo(j.pathOf(outputFolder)); err != nil {
-			return Result{}, err
-		}
-		return j.gradePatch(ctx)
+func (j *activeJob) carryOut(ctx context.Context) (_ Result, err error) {
+	j.config, err = config.Load(j.Env, "", nil)
+	if err == nil && j.Kind != Grade {
+		j.profile, err = Profile(j.config, j.Climber)
 	}
-	cfg, err := config.Load(j.Env, "", nil)
-	if err != nil {
-		return Result{}, err
-	}
-	profile, err := Profile(cfg, j.Climber)
 	if err != nil || j.Kind == Probe {
 		return Result{}, err
 	}
-	return j.climbAndGrade(ctx, profile)
+	if err := cmp.Or(j.confine(), j.unpackPatch()); err != nil {
+		return Result{}, err
+	}
+	switch j.Kind {
+	case Grade:
+		return j.gradePatch(ctx)
+	case Ask:
+		return j.askAgent(ctx)
+	default:
+		return j.climbAndGrade(ctx)
+	}
+}
+
+// unpackPatch puts the order's patch, if it has one, where a climber's would be.
+func (j *activeJob) unpackPatch() error {
+	if j.Kind == Climb {
+		return nil
+	}
+	return j.spooledArchive()(func(f files.File) error {
+		if f.Name != PatchFile {
+			return nil
+		}
+		return files.Of(f).CopyTo(j.pathOf(outputFolder))
+	})
 }

@@ -39,16 +39,10 @@ type Climber struct {
 	Provider string `json:"provider,omitempty"`
 }
 
-// ParseClimber reads HARNESS[:MODEL][@PROVIDER]. A model with an @ in its name
-// needs one more at the end.
+// ParseClimber reads HARNESS[:MODEL][@PROVIDER].
 func ParseClimber(word string) (Climber, error) {
 	var c Climber
-	rest := word
-	if at := strings.LastIndex(rest, "@"); at >= 0 {
-		c.Provider = rest[at+1:]
-		rest = rest[:at]
-	}
-	c.Harness, c.Model, _ = strings.Cut(rest, ":")
+	c.Harness, c.Model, c.Provider = state.SplitAgentName(word)
 	if c.Harness == "" {
 		return c, fault.New(fault.Usage, "%q names no harness; write HARNESS[:MODEL][@PROVIDER], such as claude:sonnet", word)
 	}
@@ -113,6 +107,8 @@ type Findings struct {
 	// TimedOut says that the climber ran out of time, which no regrading mends.
 	TimedOut bool     `json:"timed_out,omitempty"`
 	Failed   []string `json:"failed_checks,omitempty"`
+	// FailedTests lists the tests that had to pass, and were not seen to.
+	FailedTests []string `json:"failed_tests,omitempty"`
 	// Ignored lists test files whose changes were undone before grading.
 	Ignored []string `json:"ignored_tests,omitempty"`
 }

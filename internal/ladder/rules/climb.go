@@ -14,9 +14,14 @@ const (
 	AwaitingReview Status = "awaitingReview"
 	Walled         Status = "walled"
 	ToppedOut      Status = "toppedOut"
-	Held           Status = "held"
-	Blocked        Status = "blocked"
+	// Finished is a climber that has been through every rung, and failed some.
+	Finished Status = "finished"
+	Held     Status = "held"
+	Blocked  Status = "blocked"
 )
+
+// IsOver reports whether the climber has no more runs to make.
+func (s Status) IsOver() bool { return s == Walled || s == ToppedOut || s == Finished }
 
 // Evidence is what a store knows about cells, whichever ladder asked for it.
 type Evidence struct {
@@ -28,9 +33,10 @@ type Evidence struct {
 type Standing struct {
 	*Track
 	Status Status
-	// Cleared is the number of rungs below the climber.
-	Cleared int
-	Steps   []Step
+	// At is the number of rungs below the climber, and Cleared how many of those it
+	// passed. They differ only where walls stop nobody.
+	At, Cleared int
+	Steps       []Step
 }
 
 // Step is a climber at one rung, reached or not.
@@ -56,7 +62,7 @@ func (s Step) Outcome() Outcome {
 func (s Step) Disagrees() bool { return s.Verdict != nil && s.Verdict.Outcome != s.Now }
 
 // Reached returns the steps up to and with the one where the climber stands.
-func (s Standing) Reached() []Step { return s.Steps[:min(s.Cleared+1, len(s.Steps))] }
+func (s Standing) Reached() []Step { return s.Steps[:min(s.At+1, len(s.Steps))] }
 
 // Climb walks each climber up the rungs. It adds to the progress the verdicts
 // that are new, and reports whether there were any.
@@ -70,20 +76,30 @@ func (l *Ladder) Climb(climbers []Climber, p *Progress, e Evidence) (standings [
 			if mixesCaseEdits(step.Runs) {
 				step.Now = Undecided
 			}
-			if i == s.Cleared && step.Verdict == nil && step.Now != Undecided {
+			if i == s.At && step.Verdict == nil && step.Now != Undecided {
 				step.Verdict = &Verdict{Rung: rung.ID, Pin: rung.Pin, Outcome: step.Now}
 				s.Verdicts = append(s.Verdicts, step.Verdict)
 				decided = true
 			}
-			if i == s.Cleared && step.Outcome() == Advance {
-				s.Cleared++
-			}
+			s.moveOn(i, step.Outcome(), p.AllRungs)
 			s.Steps[i] = step
 		}
 		s.Status = s.currentStatus()
 		standings = append(standings, s)
 	}
 	return standings, decided
+}
+
+// moveOn takes the climber past a rung, if it stands there and may go on.
+func (s *Standing) moveOn(rung int, outcome Outcome, allRungs bool) {
+	switch {
+	case rung != s.At:
+	case outcome == Advance:
+		s.At++
+		s.Cleared++
+	case outcome == Wall && allRungs:
+		s.At++
+	}
 }
 
 // mixesCaseEdits reports whether the runs are from before and after an edit of
@@ -98,11 +114,13 @@ func (s Standing) currentStatus() Status {
 		return Held
 	case s.Cleared == len(s.Steps):
 		return ToppedOut
-	case s.Steps[s.Cleared].Outcome() == Wall:
+	case s.At == len(s.Steps):
+		return Finished
+	case s.Steps[s.At].Outcome() == Wall:
 		return Walled
 	case s.Blocked != "":
 		return Blocked
-	case s.Steps[s.Cleared].Tally.Pending == 0:
+	case s.Steps[s.At].Tally.Pending == 0:
 		return AwaitingReview
 	}
 	return Climbing

@@ -4,6 +4,8 @@ package rules
 // It also remembers climbers and rungs that are no longer on the ladder.
 type Progress struct {
 	Climbers []*Track `json:"climbers"`
+	// AllRungs lets climbers go on past a wall.
+	AllRungs bool `json:"all_rungs,omitempty"`
 	// LostCost is what attempts cost that gave no run.
 	LostCost float64 `json:"lost_cost_usd,omitempty"`
 }

@@ -46,14 +46,14 @@ func Frontier(standings []Standing, axis Axis) []Step {
 		return 1
 	}
 	slices.SortStableFunc(climbing, func(a, b Standing) int {
-		if axis == ByRung && a.Cleared != b.Cleared {
-			return a.Cleared - b.Cleared
+		if axis == ByRung && a.At != b.At {
+			return a.At - b.At
 		}
 		return cmp.Or(cmp.Compare(b.Priority, a.Priority), unfocused(a)-unfocused(b))
 	})
 	steps := make([]Step, len(climbing))
 	for i, s := range climbing {
-		steps[i] = s.Steps[s.Cleared]
+		steps[i] = s.Steps[s.At]
 	}
 	return steps
 }
