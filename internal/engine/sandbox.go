@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"apnea/internal/fault"
 	"apnea/internal/harness"
@@ -94,7 +95,7 @@ func (tx *Tx) describeCoder(mode state.Mode) string {
 // the sandbox keeps back. It is not recorded as a failure, so it costs no round.
 func (tx *Tx) refuseDenied(failure string, denial sandbox.Denial, log string) error {
 	return fault.New(fault.SandboxDenied, "%s", tx.project.ExplainDenial(failure, denial)).
-		With(fault.Details{Key: "sandbox." + denial.Key, Paths: []string{denial.Value}, Evidence: denial.Line, VerifyLog: log})
+		With(fault.Details{Key: strings.TrimSuffix("sandbox."+denial.Key, "."), Paths: []string{denial.Value}, Evidence: denial.Line, VerifyLog: log})
 }
 
 // blameSandbox marks the ending of an agent that gave up over something which the
@@ -104,7 +105,7 @@ func (tx *Tx) blameSandbox(end state.Ending) state.Ending {
 		return end
 	}
 	policy := tx.engine.paneHost(tx.Run).PolicyOf(tx.Run.Turn.Pane)
-	if denial, found := policy.Explain(end.Evidence, tx.project.Env); found {
+	if denial, found := policy.Explain(end.Evidence, tx.project.Env); found && denial.Key != "" {
 		end.Denied = true
 		end.Paths = []string{denial.Value}
 		end.Message = tx.project.ExplainDenial("the "+string(tx.Run.Turn.Role)+" gave up", denial)

@@ -8,6 +8,7 @@ import (
 
 	"apnea/internal/fault"
 	"apnea/internal/sandbox"
+	"apnea/internal/secret"
 	"apnea/internal/store"
 	"apnea/internal/text"
 )
@@ -110,7 +111,7 @@ func (tx *Tx) requireSeals(terms Terms) error {
 	}
 	tx.breach = fault.New(sandbox.Breached, "%s changed while an agent, a check or a hook was at work, and Landlock cannot prevent that. "+
 		"git or apnea would obey it outside the sandbox, so read it; then undo the change, or accept it", text.List(changed)).
-		With(fault.Details{Paths: changed}).Try("apnea resume --i-am-human")
+		With(fault.Details{Paths: changed, Evidence: text.Head(secret.Mask(tx.seals.Repository.SettingsChange(), tx.project.Env))}).Try("apnea resume --i-am-human")
 	tx.breach.NeedsPerson = true
 	var err error
 	if !tx.seals.Reported && !tx.project.CalledByAgent(tx.Run) {

@@ -87,6 +87,10 @@ func RequireSandbox(box *sandbox.Sandbox, cfg *config.Config, options state.Opti
 
 // ExplainDenial words the stop for a failure that names something denied.
 func (p *Project) ExplainDenial(failure string, denial sandbox.Denial) string {
+	if denial.Key == "" {
+		return failure + " on a write to " + text.Line(denial.Value, 300) + ". The sandbox keeps version control read-only, " +
+			"so change what makes that write, as with `apnea amend package`, or go on with --sandbox off"
+	}
 	return failure + ", and the sandbox is the likely cause: it keeps back " + text.Line(denial.Value, 300) +
 		". To allow it, add " + text.Plain(denial.Setting()) + " to " + cmp.Or(config.GlobalPath(p.Env), "your global configuration") + ", and go on"
 }

@@ -19,7 +19,8 @@ import (
 // from it although the user could have it.
 type Denial struct {
 	// Key is the list in the "sandbox" settings that would allow it, and Value the
-	// entry to add.
+	// entry to add. Key is "" for a file of version control, which is never offered:
+	// whoever can write there can have a program run outside.
 	Key, Value string
 	// Line is the line of output that names it.
 	Line string
@@ -42,12 +43,26 @@ func (p *Policy) Explain(output string, env proc.Env) (Denial, bool) {
 	lines := strings.Split(text.Plain(output), "\n")
 	for i, line := range slices.Backward(lines) {
 		denial, found := finder.inLine(line, lines[max(0, i-pathAbove):i])
-		if found {
+		// Tools such as husky try to write to .git in passing, and go on without it.
+		if found && denial.Key == "" {
+			found = strings.Contains(line, "fatal: ") && len(lines)-i <= closingLines
+		}
+		if found && !isWarning(line) {
 			denial.Line = text.Line(line, 300)
 			return denial, true
 		}
 	}
 	return Denial{}, false
+}
+
+// closingLines are the last lines of the output, with its exit status.
+const closingLines = 4
+
+func isWarning(line string) bool {
+	words := strings.Fields(strings.ToLower(line))
+	return slices.ContainsFunc(words[:min(2, len(words))], func(word string) bool {
+		return slices.Contains([]string{"warn", "warning"}, strings.Trim(word, "[]:"))
+	})
 }
 
 // pathAbove is how far above an error's line its path is looked for, when that
@@ -145,6 +160,8 @@ func (f denialFinder) judge(path string, refused, makesFolder bool) (Denial, boo
 	switch {
 	case within(real, string(f.policy.Area)), f.isApneas(real), rule.Access == Write, rule.Access == Cache:
 		return Denial{}, false
+	case f.isVersionControl(real):
+		return Denial{Value: f.shorten(path)}, refused
 	case isSocket && (covered || refused || err != nil):
 		return Denial{Key: "write", Value: f.shorten(path)}, true
 	case covered && err == nil:
@@ -153,7 +170,12 @@ func (f denialFinder) judge(path string, refused, makesFolder bool) (Denial, boo
 		return Denial{}, false
 	}
 	wanted, writable := f.pathToOpen(real, makesFolder)
-	return Denial{Key: "write", Value: f.shorten(wanted)}, writable
+	return Denial{Key: "write", Value: f.shorten(wanted)}, writable && wanted != "/"
+}
+
+func (f denialFinder) isVersionControl(path string) bool {
+	inTree := func(name string) bool { return within(path, filepath.Join(f.policy.Tree, name)) }
+	return inTree(".git") || inTree(".jj") || f.policy.Git != "" && within(path, f.policy.Git)
 }
 
 func (f denialFinder) isApneas(path string) bool {

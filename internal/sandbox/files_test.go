@@ -27,6 +27,9 @@ func TestConformTheTempFolderIsPrivate(t *testing.T) {
 	eachBackend(t, func(r *rig) {
 		r.passes(r.checks(), `echo x > "$TMPDIR/mine"; cat "$(mktemp)"`)
 		r.fails(r.checks(), `cat "$TMPDIR/mine"`)
+		withNone := r.command(`echo x > "${TMPDIR:?}/mine"`)
+		withNone.Env = r.Env.Without("TMPDIR")
+		assert.NoError(r, r.checks().Run(r.Context(), withNone))
 		assert.Empty(r, r.outside(`find "$TMPDIR" ~/.local/state/apnea/sandbox/scratch -mindepth 1`))
 	})
 }
@@ -86,7 +89,8 @@ func TestConformJJStatusWorksAndLeavesNoTrace(t *testing.T) {
 				assert.NotRegexp(r, `(?i)warning|error`, status)
 				r.needs(r.backend == Namespaces, "copy jj's files")
 				assert.Contains(r, r.passes(r.agent("reviewer"), "jj status"), "A new")
-				r.fails(r.agent("coder"), `echo x > "$STORE/state.json"`)
+				r.fails(r.agent("coder"), `echo x > "$STORE/state.json"`, "jj new @-", "jj --color never abandon")
+				r.passes(r.agent("coder"), `cd "$TMPDIR"; jj git init --quiet other; cd other; jj new --quiet`)
 				if flavour == testenv.Colocated {
 					r.fails(r.agent("coder"), "git stash", "git commit -am x", "git config core.pager x")
 				}
@@ -108,7 +112,7 @@ func TestConformHooksMayStageAndStash(t *testing.T) {
 		r.needs(r.backend.GuardsRepository(), "guard a folder in the tree")
 		const state = "git for-each-ref; cat .git/config .git/HEAD; ls .git/hooks .git/apnea; test ! -e .git/commondir"
 		before := r.outside(state)
-		r.fails(hooks, "git config core.pager x", "echo x > .git/hooks/pre-push", `echo x > "$STORE/new"`)
+		r.fails(hooks, "git config core.pager x", "git tag v0", "echo x > .git/hooks/pre-push", `echo x > "$STORE/new"`)
 		_, _ = r.try(hooks, "set +e; git commit -qm x; git branch other; git tag v1; git checkout -q other; echo /elsewhere > .git/commondir")
 		assert.Equal(r, before, r.outside(state))
 	})
@@ -207,6 +211,10 @@ func TestConformADenialGivesTheLineThatMendsIt(t *testing.T) {
 			}
 		}
 		r.settings = Settings{}
+		if r.backend == Namespaces {
+			denial, _ := r.checks().Explain("fatal: cannot write .git/index: Read-only file system", r.Env)
+			assert.Equal(r, Denial{Value: r.work.Git + "/index", Line: denial.Line}, denial)
+		}
 		r.outside("mkdir ~/.ssh")
 		r.Env = r.Env.With("DOCKER_HOST=unix://" + r.Home + "/docker.sock")
 		for output, want := range map[string]string{
@@ -217,7 +225,10 @@ func TestConformADenialGivesTheLineThatMendsIt(t *testing.T) {
 			denial, _ := r.checks().Explain(output, r.Env)
 			assert.Equal(r, want, denial.Value, output)
 		}
-		for _, script := range []string{"cat ~/.aws/absent", "cat ~/absent", "cat absent", "echo x > README.md/x", "echo see ~/.aws/config; false"} {
+		for _, script := range []string{
+			"cat ~/.aws/absent", "cat ~/absent", "cat absent", "echo x > README.md/x", "echo see ~/.aws/config; false",
+			"git config a.b c || true; false", "echo /apnea-test: Read-only file system; false", `echo "npm warn $HOME/data: EROFS"; false`,
+		} {
 			denial, found := r.checks().Explain(r.fails(r.checks(), script), r.Env)
 			assert.False(r, found, "%s: %v", script, denial)
 		}

@@ -43,6 +43,8 @@ type job struct {
 	Interruptible bool
 	Layout        layout
 	Mounts        []mount
+	// JJGuard is a script to put in guardFolder, or "".
+	JJGuard string
 	// Temp is the temp folder that stands in for a private /tmp.
 	Temp string
 	// Ports is nil for an open network. Otherwise it has the proxy's port, and

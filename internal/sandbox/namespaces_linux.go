@@ -75,6 +75,11 @@ func (j *job) enterNamespaces(line *os.File) error {
 	if err := cmp.Or(furnishDevices(console), mountProc()); err != nil {
 		return err
 	}
+	if j.JJGuard != "" {
+		if err := cmp.Or(os.Mkdir(guardFolder, 0o755), os.WriteFile(guardFolder+"/jj", []byte(j.JJGuard), 0o755)); err != nil {
+			return err
+		}
+	}
 	return listenInside(line, j.Ports)
 }
 

@@ -49,6 +49,7 @@ type Policy struct {
 	Area  area   `json:"area"`
 	Tree  string `json:"tree,omitempty"`
 	Store string `json:"store,omitempty"`
+	Git   string `json:"git,omitempty"`
 	Rules rules  `json:"rules"`
 	// Visible and ProgramFolders stay readable even inside a Private folder.
 	Visible        []string `json:"visible,omitempty"`
@@ -151,8 +152,9 @@ func (s *Sandbox) ForHooks(files ...string) *Policy {
 	}
 	p.addIn(Read, w.Git, "config hooks")
 	p.addIn(Write, w.Git, "objects refs logs lfs")
+	p.add(Read, subfolders(filepath.Join(w.Git, "refs"))...)
+	p.addIn(Write, w.Git, "refs/notes")
 	p.Rules = append(p.Rules, Rule{Path: filepath.Join(w.Git, "refs", "heads"), Access: Lockable, MakeFolder: true})
-	p.add(Lockable, subfolders(filepath.Join(w.Git, "refs"))...)
 	return s.withUserRules(p)
 }
 
@@ -187,6 +189,7 @@ func (s *Sandbox) workspacePolicy(edits bool) *Policy {
 	p := s.basePolicy(s.Backend())
 	p.Tree = w.Tree
 	p.Store = w.Store
+	p.Git = w.Git
 	p.Layer = p.Area.runFolder(w)
 	p.FillsLayer = edits
 	p.Visible = append(p.Visible, w.Tree, w.Git, w.JJ, w.Store)

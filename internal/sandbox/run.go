@@ -85,6 +85,13 @@ func (r *confinedRun) prepare(env proc.Env) (err error) {
 		p = p.With(Write, r.job.Temp)
 		r.job.Env = r.job.Env.With("TMPDIR=" + r.job.Temp)
 	}
+	if r.job.Env.Get("TMPDIR") == "" {
+		r.job.Env = r.job.Env.With("TMPDIR=" + tempFolder(env))
+	}
+	r.job.JJGuard = p.jjGuard(env)
+	if r.job.JJGuard != "" {
+		r.job.Env = r.job.Env.With("PATH=" + guardFolder + ":" + env.Get("PATH"))
+	}
 	r.job.Layout = p.layOut(r.job.Program)
 	if p.Backend == Namespaces {
 		r.job.Mounts = planMounts(r.job.Layout.Rules)

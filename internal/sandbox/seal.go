@@ -12,8 +12,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
+	"apnea/internal/disk"
 	"apnea/internal/proc"
 )
 
@@ -27,11 +29,16 @@ type Seal struct {
 	// are compared, which reads nothing.
 	ByContent bool              `json:"by_content,omitempty"`
 	Marks     map[string]string `json:"marks"`
+	// Settings is a file of settings as it was, so that a change to it can be shown.
+	SettingsFile string `json:"settings_file,omitempty"`
+	Settings     string `json:"settings,omitempty"`
 }
 
 // Taken returns the seal with the files as they are now.
 func (s Seal) Taken() Seal {
 	s.Marks = map[string]string{}
+	settings, _ := disk.ReadFile(s.SettingsFile) // With no such file there are none.
+	s.Settings = string(settings)
 	for _, root := range s.Roots {
 		// A path that is missing or unreadable has no mark, which is a state too.
 		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
@@ -78,6 +85,19 @@ func (s Seal) Changed() []string {
 	})
 }
 
+// SettingsChange shows the lines of the settings file that have gone and come.
+func (s Seal) SettingsChange() string {
+	before, after := strings.Split(s.Settings, "\n"), strings.Split(s.Taken().Settings, "\n")
+	var shown []string
+	for _, line := range without(before, after) {
+		shown = append(shown, "- "+strings.TrimSpace(line))
+	}
+	for _, line := range without(after, before) {
+		shown = append(shown, "+ "+strings.TrimSpace(line))
+	}
+	return strings.Join(shown, "\n")
+}
+
 // Differences lists the files on which two seals disagree.
 func (s Seal) Differences(other Seal) []string {
 	all := slices.Concat(slices.Collect(maps.Keys(s.Marks)), slices.Collect(maps.Keys(other.Marks)))
@@ -121,7 +141,7 @@ func (s *Sandbox) SealRepository(forHooks bool) Seal {
 	if w.JJ != "" && within(w.JJ, w.Tree) {
 		roots = append(roots, filepath.Join(w.JJ, "config.toml"), filepath.Join(w.JJ, "store", "git_target"))
 	}
-	return Seal{Roots: roots, ByContent: true}.Taken()
+	return Seal{Roots: roots, ByContent: true, SettingsFile: filepath.Join(w.Git, "config")}.Taken()
 }
 
 // SealFile is where a tree's seals are kept. It is not synced: after a power cut
