@@ -3,7 +3,7 @@
 export APNEA_TEST_BINARY := $(CURDIR)/bin/apnea
 TESTFLAGS ?=
 
-.PHONY: build demo test lint crash bench test-agents test-forges test-slurm dist
+.PHONY: build demo test lint crash bench bench-agents test-agents test-forges test-slurm dist
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/apnea ./cmd/apnea
@@ -25,6 +25,9 @@ crash: build
 bench: build
 	go test -run '^$$' -bench . -benchtime 1x -timeout 0 ./internal/bench
 	go test -run '^$$' -bench LargeStore -benchtime 30x ./internal/ladder
+
+bench-agents:
+	scripts/bench-agents
 
 test-agents: build
 	scripts/test-agents

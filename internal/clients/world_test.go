@@ -41,6 +41,7 @@ type world struct {
 	// store is where a seat with no run around it keeps its files.
 	store string
 	model *model
+	heard *overheard
 }
 
 func newWorld(t *testing.T, flavour testenv.Flavour) *world {
@@ -58,7 +59,8 @@ func newWorld(t *testing.T, flavour testenv.Flavour) *world {
 		w.store = filepath.Join(w.repo, ".jj", "apnea", "checkouts", "main")
 	}
 	w.model = &model{root: w.repo}
-	server := httptest.NewServer(w.model)
+	w.heard = &overheard{next: w.model}
+	server := httptest.NewServer(w.heard)
 	t.Cleanup(server.Close)
 	const key = "an-invented-key-for-the-mock"
 	w.Env = w.Env.With("PATH="+programs+":"+w.Env.Get("PATH"), "SHELL="+filepath.Join(w.Root, "tools", "bash"),

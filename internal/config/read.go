@@ -138,7 +138,7 @@ func (c *Config) readProfiles(section jsonc.Value) (profileNames []jsonc.Value) 
 	for _, entry := range section.Members() {
 		profile := harness.Profile{Name: entry.Name}
 		optsOut := false
-		for _, member := range entry.Members("cmd_interactive", "cmd_oneshot", "cmd_acp", "harness", "model", "provider", "access", "fallback", "unset_env", "sandbox") {
+		for _, member := range entry.Members("cmd_interactive", "cmd_oneshot", "cmd_acp", "harness", "model", "provider", "access", "fallback", "effort", "escalate", "unset_env", "sandbox") {
 			switch member.Name {
 			case "cmd_interactive":
 				profile.Interactive = readCommand(member)
@@ -156,6 +156,11 @@ func (c *Config) readProfiles(section jsonc.Value) (profileNames []jsonc.Value) 
 				profile.Access = jsonc.OneOf(member, harness.Edit, harness.Full)
 			case "fallback":
 				profile.Fallback = readText(member)
+				profileNames = append(profileNames, member)
+			case "effort":
+				profile.Effort = jsonc.OneOf(member, harness.Efforts()...)
+			case "escalate":
+				profile.Escalate = readText(member)
 				profileNames = append(profileNames, member)
 			case "unset_env":
 				profile.UnsetEnv = readStrings(member)

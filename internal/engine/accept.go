@@ -31,6 +31,7 @@ func (tx *Tx) acceptArtifact(seen observation) (*state.Result, error) {
 		return nil, err
 	}
 	result.Usage = tx.usageOf(seen.status)
+	tx.keepConversation(seen.status, seen.document.Text)
 	tx.store.SyncBeforeSave(r.Turn.Artifact)
 	tx.record(r.Accept(result))
 	if len(result.Include) > 0 {

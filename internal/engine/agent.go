@@ -98,7 +98,8 @@ func agentState(status panes.Status, probeErr error) state.AgentState {
 // usageOf is what the turn's attempt consumed. Only a headless agent reports its
 // own lifetime.
 func (tx *Tx) usageOf(status panes.Status) state.Usage {
-	turn, used := tx.Run.Turn, status.Report.Usage
+	turn := tx.Run.Turn
+	used := status.Report.UsageSince(turn.Conversation.Totals)
 	if turn.StartedAt != nil && (used.Millis == 0 || turn.Mode != state.Headless) {
 		used.Millis = max(0, time.Since(turn.Began()).Milliseconds())
 	}

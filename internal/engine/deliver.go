@@ -100,6 +100,7 @@ func (tx *Tx) choosePane(d *delivery) (reused bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	tx.joinConversation(d, &seat)
 	command, err := profile.Command(seat)
 	if err != nil {
 		return false, err

@@ -36,8 +36,12 @@ func classifyEnding(turn *state.Turn, status panes.Status, problem string) state
 		return state.Ending{Why: state.Outage, Message: who + " could not reach its service", RetryAt: max(0, report.RetryAt.UnixMilli())}
 	case report.Class == harness.Missing:
 		return state.Ending{Why: state.Missing, Message: who + " could not be started; install it, or choose another agent"}
+	case report.Class == harness.Capped:
+		return state.Ending{Why: state.Stopped, Message: who + " stopped at the run's limit on cost"}
 	case problem != "":
 		return state.Ending{Why: state.Malformed, Message: turn.Artifact + " is not accepted: " + problem}
+	case status.Activity == panes.Exited && turn.Conversation.ID != "" && report.Conversation == "":
+		return state.Ending{Why: state.Forgotten, Message: who + " could not continue its conversation, and starts a new one"}
 	case status.Activity == panes.Exited:
 		return state.Ending{Why: state.Gone, Message: fmt.Sprintf("%s exited with status %d and did not write %s", who, status.Code, turn.Artifact)}
 	}
@@ -73,5 +77,6 @@ func (tx *Tx) endAttempt(end state.Ending, status panes.Status) error {
 	}
 	// The next snapshot may have a reviewer's commit to clean up.
 	tx.forgetSnapshot()
+	tx.keepConversation(status, "")
 	return tx.save(tx.Run.End(end, tx.usageOf(status), time.Now()))
 }

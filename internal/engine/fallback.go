@@ -21,7 +21,8 @@ func (e *RateLimited) Error() string {
 }
 
 // chooseProfile returns who gets a turn: the agent that is to mend its artifact,
-// or the role's own, or under a policy that retries, the first of its fallbacks
+// or the role's own or the one that has taken over from it,
+// or under a policy that retries, the first of its fallbacks
 // that is not rate limited.
 func (tx *Tx) chooseProfile(admitted state.Admission) (harness.Profile, error) {
 	if err := tx.engine.Shared.admit(tx.Run); err != nil {
@@ -32,6 +33,11 @@ func (tx *Tx) chooseProfile(admitted state.Admission) (harness.Profile, error) {
 		return same, nil
 	}
 	profile, err := tx.roster().Profile(admitted.Kind.Role())
+	for range tx.Run.Escalations(admitted) {
+		if err == nil && profile.Escalate != "" {
+			profile, err = tx.config.Profile(profile.Escalate)
+		}
+	}
 	if err != nil || !tx.engine.policy.Retry {
 		return profile, err
 	}

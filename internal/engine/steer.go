@@ -71,6 +71,7 @@ func (tx *Tx) requireNoAgent(person state.Vouching) error {
 	case err == nil && ended && (status.Activity.Over() || status.Activity == panes.Idle):
 		return nil
 	case err == nil && status.Activity.Over():
+		tx.keepConversation(status, "")
 		return tx.save(r.End(state.Ending{Why: state.Stopped, Message: "the turn was withdrawn"}, tx.usageOf(status), time.Now()))
 	}
 	return fault.New(AgentAtWork, "the %s is at work, so nothing was changed; `apnea stop` stops after its turn, and `apnea stop --now` at once", r.Turn.Role).

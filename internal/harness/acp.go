@@ -109,7 +109,7 @@ func (p Profile) SpeaksACP() bool {
 }
 
 func (p Profile) acpCommand(r request) Command {
-	turn := &acp.Turn{Leave: acp.Leave{Anything: r.full || r.confined, Root: r.Root, Outbox: r.Outbox, EditsTree: r.isCoder()}}
+	turn := &acp.Turn{Session: r.Continues, Effort: p.Effort, Leave: acp.Leave{Anything: r.full || r.confined, Root: r.Root, Outbox: r.Outbox, EditsTree: r.isCoder()}}
 	if r.isCoder() {
 		turn.Leave.Commands = r.verifyLines()
 	}

@@ -13,12 +13,13 @@ type acpListener struct{ *Reader }
 func (l acpListener) Began(session string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	_ = session //LATER
+	l.name(session)
 }
 
 func (l acpListener) Said(piece string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.answered()
 	l.addToDraft(piece)
 }
 
@@ -39,7 +40,7 @@ func (l acpListener) Spent(dollars float64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.report.Usage.Cost = dollars
-	//LATER totals
+	l.report.Totals.Cost = dollars
 }
 
 func (l acpListener) Ended(outcome acp.Outcome) {
@@ -47,7 +48,7 @@ func (l acpListener) Ended(outcome acp.Outcome) {
 	defer l.mu.Unlock()
 	l.sayDraft()
 	l.report.Usage.Tokens = outcome.Tokens
-	//LATER cached
+	l.report.Usage.Cached = outcome.Cached
 	switch {
 	case outcome.Vanished:
 	case outcome.Failure == "":

@@ -10,6 +10,8 @@ import (
 
 	"apnea/internal/proc"
 	"apnea/internal/sandbox"
+	"apnea/internal/state"
+	"apnea/internal/text"
 )
 
 func claude() preset {
@@ -30,14 +32,46 @@ func claudeCommand(r request) Command {
 	}
 	c := Command{Advice: r.advice(), Argv: slices.Concat(
 		[]string{"claude", "--allowedTools", "Glob", "Grep"}, claudePermissions(r),
-		[]string{"--permission-mode", mode}, option("--model", r.model),
+		[]string{"--permission-mode", mode}, option("--model", r.model), option("--effort", r.effort), option("--tools", claudeTools(r)),
+		option("--settings", claudeSettings(r)),
 	)}
+	// No role commits, and git's status would come before the prompt and spoil its caching.
+	c.Set = []string{"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS=1"}
 	if r.Interactive {
 		c.PromptArgs = []string{"--"}
 	} else {
 		c.Argv = append(c.Argv, "-p", "--output-format", "stream-json", "--verbose")
+		c.Argv = slices.Concat(c.Argv, option("--resume", r.Continues), option("--max-budget-usd", r.costCap()))
 	}
 	return c
+}
+
+// claudeTools leaves out the many tools that no role needs, whose descriptions would be
+// most of each request. Full access keeps them.
+func claudeTools(r request) string {
+	if r.full {
+		return ""
+	}
+	return "Bash,Edit,Write,Read,Glob,Grep"
+}
+
+// claudeSettings turns off a sandbox that would not start inside apnea's. It also ends
+// the turn when the artifact is written, which saves a request for a parting word.
+func claudeSettings(r request) string {
+	var settings []string
+	if r.confined {
+		// With no renderer chosen it would offer one after every turn, since it cannot
+		// save the answer.
+		settings = append(settings, `"sandbox":{"enabled":false},"tui":"default"`)
+	}
+	if r.Artifact != "" {
+		stop := text.Command("test", "!", "-s", r.Artifact) + ` || echo '{"continue":false}'`
+		settings = append(settings, `"hooks":{"PostToolUse":[{"matcher":"Write","hooks":[{"type":"command","command":`+quote(stop)+`}]}]}`)
+	}
+	if settings == nil {
+		return ""
+	}
+	return "{" + strings.Join(settings, ",") + "}"
 }
 
 // claudePermissions are the tools to allow, and the options that follow them. In
@@ -48,9 +82,7 @@ func claudePermissions(r request) []string {
 	case r.full:
 		return []string{"Bash", "Edit", "Read", "WebFetch", "WebSearch"}
 	case r.confined:
-		// With no renderer chosen it would offer one after every turn, since it cannot
-		// save the answer.
-		return []string{"Bash", "Read", outbox, "--settings", `{"sandbox":{"enabled":false},"tui":"default"}`}
+		return []string{"Bash", "Read", outbox}
 	}
 	allowed := []string{"Read(/" + claudeLiteral(r.Store) + "/**)", outbox}
 	if !r.isCoder() {
@@ -82,10 +114,11 @@ func claudeHome(env proc.Env) clientHome {
 		readOnly: []string{filepath.Join(sandbox.Locate(env, "CLAUDE_CONFIG_DIR", ""), ".claude.json")},
 		settings: filepath.Join(folder, "settings.json"),
 		// The user's own sessions source the shell's snapshots.
-		guarded:   "settings.json settings.local.json CLAUDE.md hooks/ commands/ agents/ skills/ plugins/ rules/ local? statusline.sh? statusline-command.sh?",
-		throwAway: "shell-snapshots session-env",
-		variables: []string{"CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_FOUNDRY_API_KEY"},
-		hosts:     []string{"*.anthropic.com", "*.claude.com", "claude.ai", hostOf(env.Get("ANTHROPIC_BASE_URL"))},
+		guarded:       "settings.json settings.local.json CLAUDE.md hooks/ commands/ agents/ skills/ plugins/ rules/ local? statusline.sh? statusline-command.sh?",
+		conversations: "projects",
+		throwAway:     "shell-snapshots session-env",
+		variables:     []string{"CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_FOUNDRY_API_KEY"},
+		hosts:         []string{"*.anthropic.com", "*.claude.com", "claude.ai", hostOf(env.Get("ANTHROPIC_BASE_URL"))},
 	}
 }
 
@@ -101,6 +134,7 @@ func (u claudeUsage) total() int64 { return u.Input + u.Output + u.Read + u.Crea
 type claudeEvent struct {
 	Type, Subtype, Result string
 	Errors                []string
+	Session               string `json:"session_id"`
 	Message               struct {
 		ID      string
 		Usage   claudeUsage
@@ -125,12 +159,15 @@ type claudeEvent struct {
 }
 
 func readClaude(r *Reader, line []byte) {
-	switch e := decode[claudeEvent](line); e.Type {
+	e := decode[claudeEvent](line)
+	r.name(e.Session)
+	switch e.Type {
 	case "assistant":
 		// Replies are counted too, for a client that is ended before its result.
 		if e.Message.ID != r.message {
 			r.message = e.Message.ID
 			r.report.Usage.Tokens += e.Message.Usage.total()
+			r.report.Usage.Cached += e.Message.Usage.Read
 		}
 		for _, block := range e.Message.Content {
 			r.say(block.Text)
@@ -147,7 +184,11 @@ func readClaude(r *Reader, line []byte) {
 			r.retryAt = time.Unix(e.Limit.ResetsAt, 0)
 		}
 	case "result":
-		r.report.Usage.Tokens, r.report.Usage.Cost = e.Usage.total(), e.Cost
+		r.report.Usage = state.Usage{Tokens: e.Usage.total(), Cached: e.Usage.Read, Cost: e.Cost}
+		r.report.Totals.Cost = e.Cost
+		if e.Subtype == "error_max_budget_usd" {
+			r.report.Class = Capped
+		}
 		for _, denial := range e.Denials {
 			r.deny(denial.Input.describe(denial.Tool))
 		}

@@ -7,6 +7,7 @@ import (
 
 	"apnea/internal/proc"
 	"apnea/internal/sandbox"
+	"apnea/internal/state"
 )
 
 func codex() preset {
@@ -42,14 +43,30 @@ func codexCommand(r request) Command {
 		c.Advice = "You start in your outbox, and may write only there. Relative paths in the task are from the repository's root, " + r.Root + "."
 	}
 	// A login shell would reset PATH, and lose apnea and the user's tools.
-	c.Argv = slices.Concat(c.Argv, limits, []string{"-c", "allow_login_shell=false"}, option("-m", r.model))
+	c.Argv = slices.Concat(c.Argv, limits, []string{"-c", "allow_login_shell=false"}, option("-m", r.model), codexSavings(r))
+	if r.effort != "" {
+		c.Argv = append(c.Argv, "-c", "model_reasoning_effort="+quote(r.effort))
+	}
 	if r.provider != "" {
 		c.Argv = append(c.Argv, "-c", "model_provider="+quote(r.provider))
 	}
 	if !r.Interactive {
-		c.Argv = append(c.Argv, "-")
+		c.Argv = slices.Concat(c.Argv, option("resume", r.Continues), []string{"-"})
 	}
 	return c
+}
+
+// codexSavings turns off the calls and tools that no role needs. Full access keeps the tools.
+func codexSavings(r request) (flags []string) {
+	settings := []string{"analytics.enabled=false"}
+	if !r.full {
+		settings = append(settings, "features.multi_agent=false", "features.goals=false", "features.image_generation=false", "features.tool_suggest=false",
+			"skills.bundled.enabled=false", "tools.experimental_request_user_input.enabled=false", "features.send_async_message=false")
+	}
+	for _, setting := range settings {
+		flags = append(flags, "-c", setting)
+	}
+	return flags
 }
 
 func codexHome(env proc.Env) clientHome {
@@ -73,6 +90,7 @@ func codexHome(env proc.Env) clientHome {
 
 type codexEvent struct {
 	Type, Message string
+	Thread        string `json:"thread_id"`
 	Error         struct{ Message string }
 	Item          struct {
 		Type, Text, Command string
@@ -80,12 +98,15 @@ type codexEvent struct {
 	}
 	Usage struct {
 		Input  int64 `json:"input_tokens"`
+		Cached int64 `json:"cached_input_tokens"`
 		Output int64 `json:"output_tokens"`
 	}
 }
 
 func readCodex(r *Reader, line []byte) {
 	switch e := decode[codexEvent](line); e.Type {
+	case "thread.started":
+		r.name(e.Thread)
 	case "item.started":
 		if e.Item.Command != "" {
 			r.call("shell", toolInput{Command: e.Item.Command})
@@ -100,7 +121,8 @@ func readCodex(r *Reader, line []byte) {
 	case "error":
 		r.note(e.Message)
 	case "turn.completed":
-		r.report.Usage.Tokens += e.Usage.Input + e.Usage.Output
+		r.report.Usage = state.Usage{Tokens: e.Usage.Input + e.Usage.Output, Cached: e.Usage.Cached}
+		r.report.Totals = r.report.Usage
 		r.succeed()
 	case "turn.failed":
 		r.fail(e.Error.Message, 0)

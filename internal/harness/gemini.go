@@ -42,7 +42,7 @@ priority = 1
 
 func gemini() preset {
 	return preset{
-		name: "gemini", command: geminiCommand, home: geminiHome, read: readGemini,
+		name: "gemini", command: geminiCommand, home: geminiHome, read: readGemini, lacksEffort: true,
 		keys:        []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"},
 		inputBox:    geminiBox,
 		busyMarks:   []string{"(esc to cancel"},
@@ -67,7 +67,7 @@ func geminiCommand(r request) Command {
 	if r.Interactive {
 		c.PromptArgs = []string{"-i"}
 	} else {
-		c.Argv = append(c.Argv, "-o", "stream-json")
+		c.Argv = slices.Concat(c.Argv, []string{"-o", "stream-json"}, option("--resume", r.Continues))
 	}
 	return c
 }
@@ -95,25 +95,29 @@ func geminiRules(r request) string {
 func geminiHome(env proc.Env) clientHome {
 	folder := filepath.Join(sandbox.Locate(env, "GEMINI_CLI_HOME", ""), ".gemini")
 	return clientHome{
-		folders:  []string{folder},
-		settings: filepath.Join(folder, "settings.json"),
-		guarded:  "settings.json GEMINI.md extensions/ commands/ policies/ .env? trustedFolders.json? hooks? skills? agents?",
-		hosts:    []string{"*.googleapis.com", hostOf(env.Get("GOOGLE_GEMINI_BASE_URL"))},
+		folders:       []string{folder},
+		settings:      filepath.Join(folder, "settings.json"),
+		guarded:       "settings.json GEMINI.md extensions/ commands/ policies/ .env? trustedFolders.json? hooks? skills? agents?",
+		conversations: "tmp",
+		hosts:         []string{"*.googleapis.com", hostOf(env.Get("GOOGLE_GEMINI_BASE_URL"))},
 	}
 }
 
 type geminiEvent struct {
 	Type, Role, Content, Status string
+	Session                     string `json:"session_id"`
 	Tool                        string `json:"tool_name"`
 	Parameters                  toolInput
 	Error                       struct{ Type, Message string }
 	Stats                       struct {
-		Total int64 `json:"total_tokens"`
+		Total  int64 `json:"total_tokens"`
+		Cached int64
 	}
 }
 
 func readGemini(r *Reader, line []byte) {
 	e := decode[geminiEvent](line)
+	r.name(e.Session)
 	if e.Type == "message" {
 		if e.Role == "assistant" {
 			r.addToDraft(e.Content)
@@ -130,6 +134,7 @@ func readGemini(r *Reader, line []byte) {
 		}
 	case "result":
 		r.report.Usage.Tokens = e.Stats.Total
+		r.report.Usage.Cached = e.Stats.Cached
 		if e.Status == "error" {
 			r.fail(e.Error.Message, 0)
 		} else {

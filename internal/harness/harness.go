@@ -33,6 +33,10 @@ type Profile struct {
 	Access      Access   `json:"access,omitempty"`
 	Fallback    string   `json:"fallback,omitempty"`
 	UnsetEnv    []string `json:"unset_env,omitempty"`
+	// Effort is one of Efforts, and Escalate names the profile that takes over a phase
+	// which this one keeps failing.
+	Effort   string `json:"effort,omitempty"`
+	Escalate string `json:"escalate,omitempty"`
 	// Sandbox has the profile's own command confined, as a preset always is.
 	Sandbox bool `json:"sandbox,omitempty"`
 }
@@ -54,6 +58,13 @@ type Seat struct {
 	// TreeVersion differs between two turns if the tree may have changed between
 	// them. An agent that works on a copy of it cannot take both.
 	TreeVersion string
+	// Continues is the id of the conversation to continue, or "" for a new one.
+	// Conversations is a folder for a client that can keep them apart from the user's.
+	Continues, Conversations string
+	// Artifact is the file with which a headless agent ends its turn.
+	Artifact string
+	// CostLeft is what the turn may cost, in US dollars, or 0 if there is no limit.
+	CostLeft float64
 }
 
 // Command is a profile made ready for one seat.
@@ -72,6 +83,8 @@ type Command struct {
 	// its permissions.
 	Advice string `json:"advice,omitempty"`
 	Rules  Rules  `json:"rules,omitzero"`
+	// Folder is one that has to exist, and that the client writes to.
+	Folder string `json:"folder,omitempty"`
 	// Policy is the sandbox to run in, or nil.
 	Policy *sandbox.Policy `json:"policy,omitempty"`
 	// ACP is the turn to hold over the agent's standard streams, if it speaks the Agent
@@ -100,6 +113,8 @@ const (
 	RateLimited Class = "rate_limited"
 	Outage      Class = "outage"
 	Missing     Class = "missing"
+	// Capped is a client that stopped at the limit on cost that it was given.
+	Capped Class = "capped"
 )
 
 // Passes reports whether the failure is likely to end by itself.
@@ -108,7 +123,11 @@ func (c Class) Passes() bool { return c == RateLimited || c == Outage }
 // Report is what a client's output says about one attempt.
 type Report struct {
 	Usage state.Usage `json:"usage,omitzero"`
-	Class Class       `json:"class,omitempty"`
+	// Totals repeats those figures of Usage that count the whole conversation.
+	Totals state.Usage `json:"totals,omitzero"`
+	// Conversation is the id to continue by, once the model has answered.
+	Conversation string `json:"conversation,omitempty"`
+	Class        Class  `json:"class,omitempty"`
 	// RetryAt is when a rate limit ends, if the client said so.
 	RetryAt time.Time `json:"retry_at,omitzero"`
 	// LastWords is the agent's final message or error, plain and short.

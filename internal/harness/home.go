@@ -32,6 +32,8 @@ type clientHome struct {
 	guarded string
 	// throwAway names folders there that it writes, and whose content it runs.
 	throwAway string
+	// conversations names the folder there in which the user's own "continue" looks.
+	conversations string
 	// readOnly, copied and hidden are further paths, with that treatment.
 	readOnly, copied, hidden []string
 	// settings is the file that says which provider it uses.
@@ -111,6 +113,10 @@ func (p Profile) needs(client preset, s Seat) sandbox.Agent {
 		Rules: home.rules(env, s.Sandbox.Backend()),
 		Keeps: slices.Concat(client.keys, home.variables),
 		Hosts: slices.DeleteFunc(home.hosts, func(host string) bool { return host == "" }),
+	}
+	if home.conversations != "" && s.Sandbox.Backend() == sandbox.Namespaces {
+		folder := filepath.Join(home.folders[0], home.conversations)
+		agent.Rules = append(agent.Rules, sandbox.Rule{Path: folder, Access: sandbox.Cache, MakeFolder: true, Owner: string(s.Role)})
 	}
 	settings, _ := disk.ReadFile(home.settings) // A client needs none.
 	for _, name := range Logins(env).Variables {

@@ -26,19 +26,31 @@ func opencodeCommand(r request) Command {
 		model = r.provider + "/" + model
 	}
 	c := Command{Argv: []string{"opencode", "run", "--format", "json", "--print-logs", "--log-level", "INFO"}, Advice: r.advice()}
+	// With no title, it would ask a model for one.
+	c.Argv = slices.Concat(c.Argv, []string{"--title", "apnea " + string(r.Role)}, option("--variant", r.effort), option("-s", r.Continues))
 	if r.Interactive {
 		c.Argv = []string{"opencode"}
 		c.PromptArgs = []string{"--prompt"}
 	}
 	c.Argv = slices.Concat(c.Argv, option("-m", model))
 	c.Set = []string{"OPENCODE_PERMISSION=" + opencodePermissions(r)}
+	if r.Conversations != "" {
+		c.Folder = r.Conversations
+		c.Set = append(c.Set, "OPENCODE_DB="+filepath.Join(c.Folder, "opencode.db"))
+	}
 	return c
 }
 
 // opencodePermissions writes rules in order, since the last one that matches decides.
 func opencodePermissions(r request) string {
-	if r.full || r.confined {
-		return `{"edit":"allow","bash":"allow","external_directory":"allow"}`
+	// A tool that is denied outright is not described to the model either.
+	const unneeded = `"task":"deny","todowrite":"deny","question":"deny"`
+	const anything = `"edit":"allow","bash":"allow","external_directory":"allow"`
+	switch {
+	case r.full:
+		return "{" + anything + "}"
+	case r.confined:
+		return "{" + anything + "," + unneeded + "}"
 	}
 	rules := func(decision string, patterns ...string) string {
 		var pairs []string
@@ -60,8 +72,8 @@ func opencodePermissions(r request) string {
 		edit = rules("allow", "*") + "," + rules("deny", slices.Concat(below(r.notes()), below(r.Store))...)
 		bash = "{" + rules("deny", "*") + "," + rules("allow", lines[0]+" *", lines[1]+" *") + "}"
 	}
-	return fmt.Sprintf(`{"edit":{%s,%s},"bash":%s,"external_directory":{%s}}`,
-		edit, rules("allow", below(r.Outbox)...), bash, rules("allow", r.Store+"/*"))
+	return fmt.Sprintf(`{"edit":{%s,%s},"bash":%s,"external_directory":{%s},%s}`,
+		edit, rules("allow", below(r.Outbox)...), bash, rules("allow", r.Store+"/*"), unneeded)
 }
 
 func opencodeHome(env proc.Env) clientHome {
@@ -80,8 +92,8 @@ func opencodeHome(env proc.Env) clientHome {
 }
 
 type opencodeEvent struct {
-	Type string
-	Part struct {
+	Type, SessionID string
+	Part            struct {
 		Text, Tool string
 		Cost       float64
 		State      struct {
@@ -106,7 +118,12 @@ type opencodeEvent struct {
 }
 
 func readOpencode(r *Reader, line []byte) {
-	switch e := decode[opencodeEvent](line); e.Type {
+	e := decode[opencodeEvent](line)
+	r.name(e.SessionID)
+	switch e.Type {
+	case "step_start":
+		// A call is reported only once it has ended, which a kill may prevent.
+		r.answered()
 	case "text":
 		r.say(e.Part.Text)
 	case "tool_use":
@@ -117,6 +134,7 @@ func readOpencode(r *Reader, line []byte) {
 	case "step_finish":
 		t := e.Part.Tokens
 		r.report.Usage.Tokens += t.Input + t.Output + t.Reasoning + t.Cache.Read + t.Cache.Write
+		r.report.Usage.Cached += t.Cache.Read
 		r.report.Usage.Cost += e.Part.Cost
 		r.succeed()
 	case "error":

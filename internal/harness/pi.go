@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"apnea/internal/proc"
 	"apnea/internal/sandbox"
@@ -35,6 +36,8 @@ func pi() preset {
 
 func piCommand(r request) Command {
 	c := Command{Advice: r.advice(), Argv: slices.Concat([]string{"pi"}, option("--provider", r.provider), option("--model", r.model))}
+	c.Argv = slices.Concat(c.Argv, option("--thinking", strings.Replace(r.effort, "max", "xhigh", 1)), option("--session-dir", r.Conversations), option("--session", r.Continues))
+	c.Folder = r.Conversations
 	tools := "read,write,edit,grep,find,ls"
 	if r.confined || r.isCoder() {
 		tools += ",bash"
@@ -75,8 +78,8 @@ func piHome(env proc.Env) clientHome {
 }
 
 type piEvent struct {
-	Type    string
-	Message struct {
+	Type, ID string
+	Message  struct {
 		Role, StopReason, ErrorMessage string
 		Content                        []struct {
 			Type, Text, Name string
@@ -92,6 +95,9 @@ type piEvent struct {
 func readPi(r *Reader, line []byte) {
 	e := decode[piEvent](line)
 	m := e.Message
+	if e.Type == "session" {
+		r.name(e.ID)
+	}
 	if e.Type == "message_end" && m.Role == "toolResult" && len(m.Content) > 0 && m.Content[0].Text == piDenial {
 		r.deny(r.lastCall)
 	}
@@ -99,6 +105,7 @@ func readPi(r *Reader, line []byte) {
 		return
 	}
 	r.report.Usage.Tokens += m.Usage.Input + m.Usage.Output + m.Usage.CacheRead + m.Usage.CacheWrite
+	r.report.Usage.Cached += m.Usage.CacheRead
 	r.report.Usage.Cost += m.Usage.Cost.Total
 	for _, block := range m.Content {
 		r.say(block.Text)

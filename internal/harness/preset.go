@@ -28,6 +28,8 @@ type preset struct {
 	// denialMark marks a denied permission in a line that is no event.
 	denialMark  string
 	reportsCost bool
+	// lacksEffort marks a client with no flag for how hard its model thinks.
+	lacksEffort bool
 	// keys are the variables that hold an API key of the client's own vendor.
 	keys []string
 	// busyMarks and dialogMarks are phrases on the client's screen, in lower case.
@@ -74,7 +76,7 @@ func Installed(env proc.Env) []string {
 // request is what a preset builds its command from.
 type request struct {
 	Seat
-	model, provider string
+	model, provider, effort string
 	// full lifts the client's limits, and confined says that apnea's sandbox takes
 	// their place.
 	full, confined bool

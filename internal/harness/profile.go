@@ -44,7 +44,7 @@ func (p Profile) Command(s Seat) (Command, error) {
 	case p.SpeaksACP() && !s.Interactive:
 		c = p.acpCommand(request{Seat: s, full: p.Access == Full, confined: confined})
 	case client.command != nil:
-		c = client.command(request{Seat: s, model: p.Model, provider: p.Provider, full: p.Access == Full, confined: confined})
+		c = client.command(request{Seat: s, model: p.Model, provider: p.Provider, effort: p.Effort, full: p.Access == Full, confined: confined})
 		c.Advice = strings.TrimSpace(c.Advice + " " + endSoon)
 	case p.SpeaksACP():
 		return c, fault.New(NoCommand, "profile %q speaks the Agent Client Protocol, which has no screen for the %s; use --mode headless, or give it cmd_interactive", p.Name, s.Role)
@@ -62,7 +62,7 @@ func (p Profile) Command(s Seat) (Command, error) {
 		c.Unset = append(c.Unset, strings.Fields(herdrPane)...)
 	}
 	if confined {
-		c.Policy = s.Sandbox.ForAgent(p.needs(client, s))
+		c.Policy = s.Sandbox.ForAgent(p.needs(client, s)).With(sandbox.Write, c.Folder)
 	}
 	c.VerifiesOutside = s.Role == state.Coder
 	return c, nil
@@ -70,7 +70,7 @@ func (p Profile) Command(s Seat) (Command, error) {
 
 // fill puts the profile's values into a user's own command.
 func (p Profile) fill(words []string) (argv []string) {
-	values := strings.NewReplacer("{model}", p.Model, "{provider}", p.Provider)
+	values := strings.NewReplacer("{model}", p.Model, "{provider}", p.Provider, "{effort}", p.Effort)
 	for _, word := range words {
 		argv = append(argv, values.Replace(word))
 	}

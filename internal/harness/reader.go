@@ -44,6 +44,9 @@ type Reader struct {
 	// message and lastCall name the last reply and tool call, which later events
 	// refer to.
 	message, lastCall string
+	// conversation is the id that the client has named, and onConversation may be nil.
+	conversation   string
+	onConversation func(id string)
 	// draft is a message that is still arriving in pieces.
 	draft []byte
 }
@@ -124,7 +127,7 @@ func (r *Reader) Finish(now time.Time) Report {
 		r.failure = waitedOver
 	}
 	report, plain := r.report, text.Tail(r.plain.String())
-	if r.failure != "" {
+	if r.failure != "" && report.Class == "" {
 		report.Class, report.RetryAt = classify(r.failure, r.status, now)
 	}
 	// A question about logins or limits is not the client's error.
@@ -170,9 +173,15 @@ func (r *Reader) fail(message string, status int) {
 }
 
 // succeed forgets an error that the client got over.
-func (r *Reader) succeed() { r.failure, r.status, r.finished = "", 0, true }
+func (r *Reader) succeed() {
+	r.answered()
+	r.failure = ""
+	r.status = 0
+	r.finished = true
+}
 
 func (r *Reader) call(tool string, in toolInput) {
+	r.answered()
 	r.lastCall = in.describe(tool)
 	r.note("> " + r.lastCall)
 }

@@ -76,6 +76,8 @@ func launchHeadless(ctx context.Context, f file, lock *disk.Lock, env proc.Env) 
 	defer raw.close()
 	c := r.Launch.Command
 	reader := harness.NewReader(c.Harness, readable)
+	// Without that line, a kill only costs a fresh start.
+	reader.OnConversation(func(id string) { _ = f.add(record{Conversation: id}) })
 	stdout := reader.Stream()
 	stderr := stdout
 	if c.Harness != "" {

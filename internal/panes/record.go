@@ -36,7 +36,9 @@ type record struct {
 	// Pid is the launcher's, and means something only while the lock is held.
 	Pid      int       `json:"pid,omitempty"`
 	Prompted *prompted `json:"prompted,omitempty"`
-	Exit     *exit     `json:"exit,omitempty"`
+	// Conversation is written as soon as there is one, since Exit may never be.
+	Conversation string `json:"conversation,omitempty"`
+	Exit         *exit  `json:"exit,omitempty"`
 }
 
 // prompted is the last prompt that an interactive agent got, with its screen
@@ -84,6 +86,11 @@ func (f file) create(l Launch, at *place) error {
 		}
 		l.Command.Argv = slices.Concat(l.Command.Argv, []string{rules.Flag, f.dir.Path(name)})
 		l.Command.Rules = harness.Rules{}
+	}
+	if folder := l.Command.Folder; folder != "" {
+		if err := os.MkdirAll(folder, 0o700); err != nil {
+			return fmt.Errorf("make the folder for the agent's conversations: %w", err)
+		}
 	}
 	return f.add(record{Version: recordVersion, Launch: &l, Place: at})
 }
@@ -144,7 +151,7 @@ func (f file) status() (record, Status, error) {
 	case r.Launch != nil && r.Pid == 0:
 		return r, Status{Activity: Unstarted}, nil
 	default:
-		return r, Status{Activity: Gone}, nil
+		return r, Status{Activity: Gone, Report: harness.Report{Conversation: r.Conversation}}, nil
 	}
 }
 

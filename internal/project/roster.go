@@ -87,8 +87,23 @@ func (r Roster) checkRoles(mode state.Mode) ([]string, error) {
 			return nil, err
 		}
 		lines = append(lines, fmt.Sprintf("%s: %s%s", role, profile.Name, r.Caveats(profile, mode)))
+		if role == state.Coder && profile.Escalate != "" {
+			line, err := r.checkSuccessor(profile.Escalate, mode)
+			if err != nil {
+				return nil, err
+			}
+			lines = append(lines, line)
+		}
 	}
 	return lines, nil
+}
+
+// checkSuccessor makes sure of the profile that takes over from the coder now, since it
+// would otherwise be found missing two paid rounds into a phase.
+func (r Roster) checkSuccessor(name string, mode state.Mode) (line string, err error) {
+	r.Options = state.Options{Agents: map[state.Role]string{state.Coder: name}}.Over(r.Options)
+	profile, _, err := r.CheckRole(state.Coder, mode)
+	return "coder after two failed rounds: " + name + r.Caveats(profile, mode), err
 }
 
 // CheckRole returns who holds a role, and its command with the program's path.
@@ -115,6 +130,9 @@ func (r Roster) Caveats(profile harness.Profile, mode state.Mode) string {
 	}
 	if profile.SpeaksACP() && (cmp.Or(r.Options.MaxCost, r.Config.MaxCost) > 0 || cmp.Or(r.Options.MaxTokens, r.Config.MaxTokens) > 0) {
 		return caveats + "; the limits count only the cost and tokens that it chooses to report"
+	}
+	if profile.IgnoresEffort(mode != state.Headless) {
+		caveats += "; its effort cannot be passed to it, so set that in the client"
 	}
 	tokens, cost := profile.Reports()
 	if cmp.Or(r.Options.MaxCost, r.Config.MaxCost) > 0 && (!cost || mode != state.Headless) {

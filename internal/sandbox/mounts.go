@@ -17,6 +17,7 @@ type mount struct {
 	Path   string
 	Access Access
 	Folder bool
+	Owner  string
 	// Upper takes the writes to a copy, and Work is overlayfs's own. Earlier is
 	// the run's layer, where the copy reads it and does not add to it.
 	Upper, Work, Earlier string
@@ -42,7 +43,7 @@ func planMounts(all rules) []mount {
 	var mounts []mount
 	for _, rule := range kept {
 		if info, err := os.Lstat(rule.Path); err == nil {
-			mounts = append(mounts, mount{Path: rule.Path, Access: rule.Access, Folder: info.IsDir()})
+			mounts = append(mounts, mount{Path: rule.Path, Access: rule.Access, Folder: info.IsDir(), Owner: rule.Owner})
 		}
 	}
 	return mounts
@@ -85,7 +86,7 @@ func (p *Policy) prepareCopies(mounts []mount) (*copies, error) {
 		}
 		m.Upper = filepath.Join(scratch.path, "upper"+strconv.Itoa(i))
 		m.Work = filepath.Join(scratch.path, "work"+strconv.Itoa(i))
-		if lasting := filepath.Join(p.Layer, digest(m.Path)); m.Access == Cache && c.layer != nil {
+		if lasting := filepath.Join(p.Layer, digest(m.Path+m.Owner)); m.Access == Cache && (c.layer != nil || m.Owner != "") {
 			m.Upper = lasting
 		} else if m.Access == Cache && exists(lasting) {
 			m.Earlier = lasting

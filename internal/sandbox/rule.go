@@ -41,6 +41,9 @@ type Rule struct {
 	// exists can be mounted. MakeFile holds the file's content.
 	MakeFolder bool    `json:"make_folder,omitempty"`
 	MakeFile   *string `json:"make_file,omitempty"`
+	// Owner gives a Cache a copy for each name, which any policy may add to. Only one
+	// command at a time may have that name.
+	Owner string `json:"owner,omitempty"`
 	// Whole marks a writable folder in which new files must be possible. Landlock
 	// can guard something inside a folder only by forbidding those.
 	Whole bool `json:"whole,omitempty"`

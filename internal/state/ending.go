@@ -24,6 +24,8 @@ const (
 	RateLimited Why = "rate_limited"
 	Outage      Why = "outage"
 	Missing     Why = "missing"
+	// Forgotten is a conversation that its client could not continue.
+	Forgotten Why = "forgotten"
 )
 
 // Passes reports whether the reason is likely to end by itself, and is waited out.
@@ -91,6 +93,7 @@ func (r *Run) End(end Ending, used Usage, now time.Time) Event {
 		end.RetryAt = retryTime(setbacks.RateLimits, now, time.UnixMilli(end.RetryAt)).UnixMilli()
 	default:
 	}
+	r.dropSpoiltConversation(end.Why)
 	r.Turn.Ended = &end
 	r.LastError = end.Message
 	return e
@@ -130,8 +133,11 @@ func (t *Turn) worthRetrying() bool {
 }
 
 // owesCorrection reports whether an agent that apnea started is to be told what
-// is wrong with its artifact.
+// is wrong with its artifact, or to be started fresh. Neither needs a caller's word.
 func (t *Turn) owesCorrection() bool {
+	if t.Ended != nil && t.Ended.Why == Forgotten {
+		return !t.Ended.Acknowledged
+	}
 	mendable := t.Ended != nil && !t.Ended.Acknowledged && (t.Ended.Why == Malformed || t.Ended.Why == Incomplete)
 	return mendable && cmp.Or(t.Mode, Manual) != Manual && t.Corrections < mostCorrections
 }

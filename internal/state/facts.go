@@ -22,13 +22,14 @@ type facts struct {
 	PlanUnwritten bool           `json:"plan_owed,omitempty"`
 	JustApproved  bool           `json:"just_planned,omitempty"`
 
-	Phases  []PastPhase `json:"commits,omitempty"`
-	Base    Tree        `json:"base,omitzero"`
-	Skipped bool        `json:"skipped,omitempty"`
-	Phase   phaseFacts  `json:"phase,omitzero"`
-	Held    Holds       `json:"held,omitempty"`
-	Cause   Cause       `json:"cause,omitzero"`
-	Attempt Attempt     `json:"attempt,omitzero"`
+	Phases        []PastPhase           `json:"commits,omitempty"`
+	Base          Tree                  `json:"base,omitzero"`
+	Skipped       bool                  `json:"skipped,omitempty"`
+	Phase         phaseFacts            `json:"phase,omitzero"`
+	Held          Holds                 `json:"held,omitempty"`
+	Cause         Cause                 `json:"cause,omitzero"`
+	Conversations map[Role]Conversation `json:"conversations,omitempty"`
+	Attempt       Attempt               `json:"attempt,omitzero"`
 }
 
 type phaseFacts struct {
@@ -43,7 +44,7 @@ func (r *Run) EncodeFacts() ([]byte, error) {
 		Plan: r.Plan.Document, PlanReview: r.Plan.Review, PlanUnwritten: r.Plan.Unwritten, JustApproved: r.Plan.JustApproved,
 		Phases: r.Phases, Base: r.Phase.Base, Skipped: r.Phase.Skipped, Phase: phaseFacts{r.Phase.Package, r.Phase.Progress},
 		Folder: r.Folder, Checks: r.Checks, PlanPhases: r.Plan.Phases,
-		Lineage: r.Lineage, Held: r.Held, Cause: r.Cause, Attempt: r.Attempt(),
+		Lineage: r.Lineage, Held: r.Held, Cause: r.Cause, Attempt: r.Attempt(), Conversations: r.Conversations,
 	})
 }
 
@@ -73,6 +74,7 @@ func (r *Run) DecodeFacts(data []byte) error {
 	r.Lineage = f.Lineage
 	r.Held = f.Held
 	r.Cause = f.Cause
+	r.Conversations = f.Conversations
 	// Another program may have moved state.json on to a package that is not pinned.
 	if f.Phase.Package.Path == r.Phase.Package.Path {
 		r.Phase.Package = f.Phase.Package

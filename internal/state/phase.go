@@ -44,6 +44,8 @@ type Progress struct {
 	Evidence         Evidence `json:"evidence,omitzero"`
 	// PreCommitPassed is the commit, as its tree and parent, that git's hook has passed.
 	PreCommitPassed Tree `json:"pre_commit_passed,omitzero"`
+	// FailedRounds counts the rounds whose code came back to the coder.
+	FailedRounds int `json:"failed_rounds,omitempty"`
 	// Reopened says that the tree changed after its approval.
 	Reopened bool `json:"reopened,omitempty"`
 	// Secrets lists every file that was kept out of a review's diff, and

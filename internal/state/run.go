@@ -50,6 +50,9 @@ type Run struct {
 	Spent      Usage
 	NotesUsed  []int
 
+	// Conversations has the latest that each role's headless agent held.
+	Conversations map[Role]Conversation
+
 	RolePanes map[Role]RolePane
 	// OpenedPanes is nil for a run whose file never had the key.
 	OpenedPanes []Pane

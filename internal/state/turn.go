@@ -31,6 +31,8 @@ type Attempt struct {
 	// Head is the commit on which the PR description's turn began. No review
 	// follows that turn, so it may add no commit.
 	Head string `json:"head,omitempty"`
+	// Conversation is as it stood when the attempt went out, with what that was given.
+	Conversation Conversation `json:"conversation,omitzero"`
 	// Corrections counts how often the agent was told to mend its artifact.
 	Corrections int      `json:"corrections,omitempty"`
 	Setbacks    Setbacks `json:"setbacks,omitzero"`
@@ -102,14 +104,16 @@ type Handover struct {
 	// that were kept out of its diff. Other roles need only Tree.Head.
 	Tree    Tree
 	Secrets []string
-	// OnceNotes and Note are as in Attempt.
-	OnceNotes []int
-	Note      string
+	// Conversation, OnceNotes and Note are as in Attempt.
+	Conversation Conversation
+	OnceNotes    []int
+	Note         string
 }
 
 // Dispatch records an admitted turn.
 func (r *Run) Dispatch(admitted Admission, h Handover) Event {
 	kind := admitted.Kind
+	r.Phase.FailedRounds = r.failedRounds()
 	r.Turn = r.newTurn(admitted, h)
 	r.Step = kind.Step()
 	r.Rework = ""
@@ -140,7 +144,7 @@ func (r *Run) newTurn(admitted Admission, h Handover) *Turn {
 	turn := &Turn{
 		Artifact: admitted.Artifact, Role: admitted.Kind.Role(), Delivery: ByHand, Pane: h.Pane,
 		StartedAt: new(h.Now.UnixMilli()), Deadline: new(h.Now.Add(h.Timeout).UnixMilli()),
-		Attempt: Attempt{Task: h.Task, Agent: h.Agent, Mode: h.Mode, OnceNotes: h.OnceNotes, Note: h.Note},
+		Attempt: Attempt{Task: h.Task, Agent: h.Agent, Mode: h.Mode, OnceNotes: h.OnceNotes, Note: h.Note, Conversation: h.Conversation},
 	}
 	if h.Pane.ID != "" {
 		turn.Delivery = Interactive
