@@ -45,7 +45,7 @@ var (
 
 // errorStems has a part of every phrase in the patterns.
 const errorStems = `40 29 50 52 limit log sign auth key token credit insufficient quota payment many exhaust overload retry missing
-	usage continuing disabled suspended deactivated access plan subscription cap demand unavailable gateway server connect reach
+	again usage continuing disabled suspended deactivated access plan subscription cap demand unavailable gateway server connect reach
 	request fetch socket econn enot eai_ etimed enet`
 
 // classify reads a client's error. status is the HTTP status, where known.
@@ -64,6 +64,9 @@ func classify(message string, status int, now time.Time) (Class, time.Time) {
 		return Auth, time.Time{}
 	case status >= 500, status == 408, outageWords().MatchString(message):
 		return Outage, at
+	case afterSpan().MatchString(message):
+		// Some clients drop the status, and only a limit says when to try again.
+		return RateLimited, at
 	}
 	return "", time.Time{}
 }

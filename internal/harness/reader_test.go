@@ -101,6 +101,7 @@ func TestALimitsEnd(t *testing.T) {
 		"Claude AI usage limit reached|1898946000":                          time.Hour,
 		"You're out of extra usage · resets 3pm (UTC)":                      3 * time.Hour,
 		"Continuing automatically at 6:20pm · esc to cancel":                6*time.Hour + 20*time.Minute,
+		"Internal error: Slow down, and try again in 20 seconds.":           20 * time.Second,
 		"HTTP 429\nRetry-After: 7200":                                       2 * time.Hour,
 		"You exceeded your current quota. Please retry in 41.5s.":           41500 * time.Millisecond,
 		"You have exhausted your daily quota on this model.":                0,

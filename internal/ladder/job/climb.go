@@ -55,12 +55,12 @@ func (a attempt) classifyEnding(changed bool, limit time.Duration) (_ Result, gr
 	signal := syscall.Signal(a.code - 128)
 	switch {
 	case a.finished:
-	case a.Class == harness.RateLimited && a.code != 0:
-		return Result{Setback: "rate limited: " + words, Limited: true, RetryAt: a.RetryAt}, false
+	case a.Class.Passes() && a.code != 0:
+		return Result{Setback: "rate limited or out of reach: " + words, Limited: true, RetryAt: a.RetryAt}, false
 	case a.timedOut:
 		return Result{Findings: rules.Findings{Unloaded: fmt.Sprintf("the climber ran out of its %s", limit), TimedOut: true}}, false
-	case a.Class == harness.RateLimited && !changed:
-		return Result{Setback: "rate limited: " + words, Limited: true, RetryAt: a.RetryAt}, false
+	case a.Class.Passes() && !changed:
+		return Result{Setback: "rate limited or out of reach: " + words, Limited: true, RetryAt: a.RetryAt}, false
 	case a.Class == harness.Auth && (a.code != 0 || !changed):
 		return Result{Setback: "the harness is not logged in, or is out of credit: " + words}, false
 	case signal == syscall.SIGKILL || signal == syscall.SIGTERM || signal == syscall.SIGHUP:

@@ -77,7 +77,7 @@ func (j *activeJob) runFullWorkflow(ctx context.Context, p *project.Project, age
 			return
 		}
 		last = *r.Attempt().Ended
-		if last.Why == state.RateLimited {
+		if last.Why.Passes() {
 			deadline = deadline.Add(max(0, time.Until(time.UnixMilli(last.RetryAt))))
 			timer.Reset(time.Until(deadline))
 		}
