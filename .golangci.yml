@@ -39,6 +39,12 @@ linters:
             - { pkg: apnea/internal/harness, desc: &down imports run downwards }
             - { pkg: apnea/internal/script, desc: *down }
             - { pkg: apnea/internal/narrate, desc: *down }
+        below-harness:
+          files: ["**/internal/sandbox/*.go", "!$test"]
+          deny:
+            - { pkg: apnea/internal/harness, desc: *down }
+            - { pkg: apnea/internal/vcs, desc: *down }
+            - { pkg: apnea/internal/state, desc: the sandbox knows nothing of runs }
         below-state:
           files: ["**/internal/{jsonc,text}/*.go", "!$test"]
           deny:

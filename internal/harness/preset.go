@@ -117,7 +117,7 @@ func (r request) sandboxAdvice() string {
 	switch {
 	case r.isCoder():
 		advice += "It lets you write the working tree, $TMPDIR and tool caches. Version control is read-only: " +
-			"use mv and rm, not git mv, git rm, git stash or git checkout. " +
+			"use mv, rm and `git show HEAD:FILE > FILE`, not git mv, rm, restore, checkout or stash. " +
 			"If the sandbox keeps you from something that the work needs, report `status: blocked` and quote the error."
 	case copies:
 		advice += "You work on a copy of the tree: tests and builds run, and every change but your artifact is thrown away."

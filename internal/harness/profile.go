@@ -41,6 +41,9 @@ func (p Profile) Command(s Seat) (Command, error) {
 	switch {
 	case len(own) > 0:
 		c.Argv = p.fill(own)
+		if confined {
+			c.Advice = request{Seat: s}.sandboxAdvice()
+		}
 	case p.SpeaksACP() && !s.Interactive:
 		c = p.acpCommand(request{Seat: s, full: p.Access == Full, confined: confined})
 	case client.command != nil:

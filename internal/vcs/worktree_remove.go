@@ -3,14 +3,13 @@ package vcs
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"apnea/internal/disk"
 	"apnea/internal/fault"
 )
 
@@ -131,19 +130,8 @@ func (o *objects) removeWorktree(ctx context.Context, dir string, require func(s
 	return deleteFolder(doomed)
 }
 
-// deleteFolder also deletes read-only folders, such as Go's module cache has.
 func deleteFolder(dir string) error {
-	err := os.RemoveAll(dir)
-	if errors.Is(err, fs.ErrPermission) {
-		_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.IsDir() {
-				_ = os.Chmod(path, 0o700) // The second try reports what this could not mend.
-			}
-			return nil
-		})
-		err = os.RemoveAll(dir)
-	}
-	if err != nil {
+	if err := disk.RemoveTree(dir); err != nil {
 		return fmt.Errorf("remove the worktree: %w", err)
 	}
 	return nil
