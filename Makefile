@@ -25,6 +25,7 @@ crash: build
 bench: build
 	go test -run '^$$' -bench . -benchtime 1x -timeout 0 ./internal/bench
 	go test -run '^$$' -bench LargeStore -benchtime 30x ./internal/ladder
+	go test -run '^$$' -bench Start -benchtime 100x ./internal/sandbox
 
 bench-agents:
 	scripts/bench-agents
