@@ -69,6 +69,6 @@ func (h Host) Demo(ctx context.Context, req DemoRequest) (Demoed, error) {
 	ran.Message = demoNotice
 	ran.Guide.Command = s.commandLine("queue", ref.ID, "--all")
 	// A script is nothing to adopt.
-	ran.Body = ran.Board.Text() + demoNotice + "\nTo see each run's patch: " + ran.Guide.Command + "\n"
+	ran.Body = ran.Text() + demoNotice + "\nTo see each run's patch: " + ran.Guide.Command + "\n"
 	return Demoed{Shown: ran.Shown, Store: ref.Store, Scripted: true}, err
 }

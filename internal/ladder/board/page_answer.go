@@ -108,7 +108,7 @@ func writeRuns(p *page, runs []Run) {
 			class = rules.Undecided
 		}
 		p.writeLine(`<details class="%s"><summary><b>%s</b> %s <span class="quiet">%s</span></summary>`,
-			string(class), string(cmp.Or(run.Judged, "unrated")), run.Cell.String(), text.Join(" ", Time(run.Usage), Cost(run.Usage), run.ID))
+			string(class), string(cmp.Or(run.Judged, "unrated")), run.String(), text.Join(" ", Time(run.Usage), Cost(run.Usage), run.ID))
 		for _, part := range [][2]string{
 			{"Prompt", run.Prompt},
 			{"Patch", cmp.Or(run.Patch, "The climber changed nothing.")},

@@ -73,7 +73,8 @@ func (p project) findSuites(tests, code []string) []suite {
 	case strings.Contains("\n"+p.texts["Makefile"], "\ntest:"):
 		return []suite{{setups: []string{""}, checks: []Check{{Name: "tests", Run: "make test"}}, scripts: []string{"Makefile"}}}
 	}
-	return p.suitesOf([]string{"any.js"})
+	// A test script may run tests in any language.
+	return p.suitesOf([]string{"index.js"})
 }
 
 func (p project) suitesOf(names []string) (suites []suite) {
@@ -109,8 +110,9 @@ func (p project) moduleOf(folder string, language source.Language) (string, bool
 		return module, len(p.pythonTests(module)) > 0
 	case source.JavaScript:
 		return nearest(folder, func(folder string) bool { return p.nodeTestScript(folder) != nil })
+	default:
+		return "", false
 	}
-	return "", false
 }
 
 func (p project) suiteIn(folder string, language source.Language) suite {
@@ -123,8 +125,9 @@ func (p project) suiteIn(folder string, language source.Language) suite {
 		return suite{setups: p.download(folder, "Cargo.toml", "cargo fetch"), checks: []Check{checkOf("cargo test --tests")}}
 	case source.Python:
 		return p.pythonSuite(folder)
+	default:
+		return p.nodeSuite(folder)
 	}
-	return p.nodeSuite(folder)
 }
 
 // download is the setup of a module whose tools fetch what they need by themselves.
