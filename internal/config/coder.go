@@ -23,7 +23,7 @@ func WithProfile(file string, old []byte, name, agent, escalate string) ([]byte,
 	if err != nil {
 		return nil, err
 	}
-	_ = escalate
+	profile.Escalate = escalate
 	value, _ := json.Marshal(profile) // It holds nothing that cannot be encoded.
 	data, err := setMember(file, old, addition{"profiles", name, value})
 	if err != nil {

@@ -40,12 +40,15 @@ func (h Host) Adopt(ctx context.Context, req AdoptRequest) (Adopted, error) {
 			return Adopted{}, fault.New(NoAnswer, "no climber of ladder %q has solved a case, so there is none to adopt", c.doc.Name).
 				Try(c.commandLine("run", c.doc.ID, "--enable"), c.commandLine("board", c.doc.ID))
 		}
-		coder := setup.Coder{Profile: profileName(c.doc), Agent: answer.Recommended, ProjectOnly: req.Project}
+		coder := setup.Coder{Profile: profileName(c.doc), Agent: answer.Recommended, Escalate: answer.Escalate, ProjectOnly: req.Project}
 		notes, err := setup.SetCoder(project.Host{Dir: h.Dir, Env: c.Env, Self: h.Self}, coder)
 		if err != nil {
 			return Adopted{}, err
 		}
 		message := "The coder is now " + coder.Agent
+		if coder.Escalate != "" {
+			message += ", and it escalates to " + coder.Escalate
+		}
 		return Adopted{
 			Summary: plainSummary(message, "", nil, append(answer.Sentences(), notes...)...),
 			Coder:   coder.Agent, Escalate: coder.Escalate, Profile: coder.Profile, Notes: notes, Answer: answer,

@@ -38,15 +38,20 @@ func TestAdopt(t *testing.T) {
 	l := newLab(t)
 	l.sh("echo '// My own words.' >>" + l.ConfigFile())
 	l.model("quick", "first_time || solve")
-	l.model("sure", "sleep 3; solve")
-	l.do("create L --rung c1 --climber bot:quick@acme --climber bot:sure", "run L --enable --jobs 3", "adopt L --project")
+	l.model("sure", "solve")
+	l.do("create L --rung c1 --climber bot:quick@acme --climber bot:sure", "run L --enable")
+	l.sh(`cd .apnea/ladders; rm -r cache; for record in runs/*/record.json; do
+		if grep -q '"sure"' $record; then cost=0.9; else cost=0.1; fi
+		sed "s/\"loaded\":/\"cost_usd\": $cost, &/" $record >new; mv new $record
+	done`)
+	l.do("adopt L --project")
 	assert.Empty(t, l.config().Roles[state.Coder])
 
 	l.write(l.dir, ".apnea/config.json", `{"roles": {"coder": {"profile": "absent"}}}`)
 	adopted := ask[ladder.Adopted](l, "adopt L")
 	assert.Equal(t, adopted.Profile, l.config().Roles[state.Coder])
 	coder := l.config().Profiles[adopted.Profile]
-	assert.Equal(t, []string{"quick", "acme", "bot:sure"}, []string{coder.Model, coder.Provider, adopted.Answer.Escalate})
+	assert.Equal(t, []string{"quick", "acme", "bot:sure"}, []string{coder.Model, coder.Provider, coder.Escalate})
 	assert.Equal(t, l.config().Profiles["bot"].OneShot, coder.OneShot)
 	assert.Contains(t, l.sh("cat .apnea/config.json"), adopted.Profile)
 	assert.Contains(t, l.sh("cat "+l.ConfigFile()), "// My own words.")

@@ -58,7 +58,7 @@ func (j *activeJob) toolsWithin(hidden []string) (tools []string) {
 // commandFiles lists the files that a climber's own command names, such as its
 // script. They stay readable wherever they lie.
 func (j *activeJob) commandFiles() (names []string) {
-	for _, word := range j.profile.OneShot {
+	for _, word := range slices.Concat(j.profile.OneShot, j.profile.ACP) {
 		if info, err := os.Stat(word); err == nil && filepath.IsAbs(word) && info.Mode().IsRegular() {
 			names = append(names, word)
 		}

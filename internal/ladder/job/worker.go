@@ -32,8 +32,8 @@ type Worker struct {
 	Self string
 }
 
-// Profile is how a configuration starts a climber. It has no fallback, since
-// another model's work would be counted as this one's.
+// Profile is how a configuration starts a climber. It has no fallback or escalate,
+// since another model's work would be counted as this one's.
 func Profile(cfg *config.Config, c rules.Climber) (harness.Profile, error) {
 	p, err := cfg.Profile(c.Harness)
 	if err != nil {
@@ -43,6 +43,7 @@ func Profile(cfg *config.Config, c rules.Climber) (harness.Profile, error) {
 	p.Model = cmp.Or(c.Model, p.Model)
 	p.Provider = cmp.Or(c.Provider, p.Provider)
 	p.Fallback = ""
+	p.Escalate = ""
 	_, err = p.Command(harness.Seat{Role: state.Coder})
 	return p, err
 }
