@@ -127,7 +127,7 @@ func (d *Doc) readReviewKeys(f frontMatter, kind state.Kind) error {
 		return err
 	}
 	d.Verdict = Verdict(verdict)
-	d.Nits = strings.Join(f.allValues("nits", field.asProse), "\n")
+	d.Nits = nitsOf(f, d.Body)
 	// An approval that asks for further phases must not end the run.
 	if rework, _ := f.singleValue("rework", field.asWord); kind == state.KindCodeReview && d.Verdict == Approved && rework == string(state.KindPlan) {
 		d.Verdict = ChangesRequired

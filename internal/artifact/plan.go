@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"apnea/internal/script"
 	"apnea/internal/state"
 )
 
@@ -49,12 +50,17 @@ func readPlan(f frontMatter, body string) (Plan, error) {
 	if declared != 0 && declared < len(phases) {
 		return Plan{}, fmt.Errorf("the plan is ambiguous, since it says `phases: %d` and has headings for %d phases: correct the count, or reword the headings that are not to be built", declared, len(phases))
 	}
-	checks, err := runnableBlocks(fencesMarked(parts, projectCheckMark), projectCheckMark)
+	blocks, err := runnableBlocks(fencesMarked(parts, projectCheckMark), projectCheckMark)
 	if err != nil {
 		return Plan{}, err
 	}
+	// One command that fails from the start must not switch off those beside it.
+	var checks []string
+	for _, block := range blocks {
+		checks = append(checks, script.IndependentCommands(block)...)
+	}
 	if len(checks) > maxProjectChecks {
-		return Plan{}, fmt.Errorf("the plan has more than the limit of %d verify-all blocks: put several commands in one", maxProjectChecks)
+		return Plan{}, fmt.Errorf("the plan has more than the limit of %d verify-all commands: put some in a script", maxProjectChecks)
 	}
 	title, err := f.singleValue("title", field.asLine)
 	return Plan{Title: cmp.Or(title, openingTitle(parts, headings)), Declared: declared, Phases: phases, ProjectChecks: checks}, err

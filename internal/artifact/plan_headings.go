@@ -39,8 +39,15 @@ var bareNumberHeading = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^[^\pL\d]*(\d{1,3}(?:\.\d{1,3})*)(?:(` + headingPunctuation + `)|\s+)(\D.*)`)
 })
 
+var closingHeading = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^[^\pL]*(final|last) (phase|task|step|stage|milestone)(?:` + headingPunctuation + `(.*))?$`)
+})
+
 func readNumberedHeading(label string) numberedHeading {
 	label = plainHeading(label)
+	if match := closingHeading().FindStringSubmatch(label); match != nil {
+		return numberedHeading{keyword: strings.ToLower(match[2]), number: strings.ToLower(match[1]), title: match[3], punctuated: true}
+	}
 	if match := keywordHeading().FindStringSubmatch(label); match != nil {
 		return numberedHeading{
 			keyword: strings.ToLower(match[1]), number: match[2] + match[4],
@@ -74,6 +81,11 @@ func (p part) namesBackground() bool {
 	default:
 		return false
 	}
+}
+
+// namesExcludedWork recognises a section whose phases are not to be built.
+func (p part) namesExcludedWork() bool {
+	return p.isHeading() && slices.Contains([]string{"out of scope", "non goals", "future work"}, strings.Join(p.words(), " "))
 }
 
 // phaseHeading is a numbered heading at its place in a plan.
@@ -126,11 +138,11 @@ func headingFamilies(parts []part) [][]phaseHeading {
 		switch {
 		case heading.level < boldLevel:
 			byKeyword[heading.keyword] = append(byKeyword[heading.keyword], heading)
-		case heading.keyword == phaseKeyword:
+		case heading.keyword == phaseKeyword && (heading.punctuated || heading.title == ""):
 			bold = append(bold, heading)
 		}
 	}
-	if len(byKeyword[phaseKeyword]) == 0 {
+	if len(byKeyword) == 0 {
 		byKeyword[phaseKeyword] = bold
 	}
 	var families [][]phaseHeading
@@ -162,15 +174,20 @@ func familyRank(family []phaseHeading) int {
 func numberedHeadings(parts []part) []phaseHeading {
 	var found []phaseHeading
 	enclosing := []int{-1}
+	inComment := false
 	for index, p := range parts {
-		if p.level > boldLevel {
+		if p.level != fenceLevel {
+			inComment = (inComment || strings.HasPrefix(p.label, "<!--")) && !strings.Contains(p.label, "-->")
+		}
+		if p.level > boldLevel || inComment {
 			continue
 		}
 		for len(enclosing) > 1 && parts[enclosing[len(enclosing)-1]].level >= p.level {
 			enclosing = enclosing[:len(enclosing)-1]
 		}
 		heading := readNumberedHeading(p.label)
-		if heading.keyword != "" && (heading.keyword != bareNumber || !p.namesBackground()) {
+		excluded := slices.ContainsFunc(enclosing[1:], func(section int) bool { return parts[section].namesExcludedWork() })
+		if heading.keyword != "" && !excluded && (heading.keyword != bareNumber || !p.namesBackground()) {
 			found = append(found, phaseHeading{numberedHeading: heading, index: index, parent: enclosing[len(enclosing)-1], level: p.level})
 		}
 		enclosing = append(enclosing, index)

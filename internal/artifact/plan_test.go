@@ -27,32 +27,36 @@ func TestFormsOfPhaseHeadings(t *testing.T) {
 	t.Parallel()
 	for body, want := range map[string]string{
 		"Just do it.": "",
-		"## Phase 1: Count 3 words\n## 2. **Phase 2 — Sort**":                                  "1=Count 3 words|2=Sort",
-		"## Phase 3.1 a\n## Phase 3.2: b\n## Phase 3.3\n## Phase 3.4. d\n## Phase 3.5) e":      "3.1=a|3.2=b|3.3=|3.4=d|3.5=e",
-		"# Phase 3: all\n## Phase 3.1: a\n## Phase 3.2: b":                                     "3.1=a|3.2=b",
-		"## Phase 1: a\n## Phase 2: group\n### Phase 2.1: b\n### Phase 2.2: c":                 "1=a|2.1=b|2.2=c",
-		"## Phase 0: a\n## Phase 1: b\n## Phase 2: c":                                          "0=a|1=b|2=c",
-		"## Phase 1: a\ntext\n##\u00a0Phase 2: b\n## Phase\u00a03\u202f:\u00a0c\n##Phase 4: d": "1=a|2=b|3=c|4=d",
-		"\u200b## Phase 1: a\r\n\r\nPHASE 2 - b\r\n---\r\n":                                    "1=a|2=b",
-		"## Phase 1: a\n### Phase 1 risks\n## **phase 2** b\n```\n## Phase 3\n```\nPhase 4":    "1=a|2=b",
-		"## Phases\n## Phase 2027 outlook\n## Phase in slowly\n## Phase a rollout\n## Phase 1": "1=",
-		"## Phase 1 of 2: a\n### Phase 2/2: b":                                                 "1=a|2=b",
-		"## Phase 2a: a\n## Phase 2b: b":                                                       "2a=a|2b=b",
-		"## Phase I: a\n## Phase II: b\n## Phase Three: c":                                     "I=a|II=b|Three=c",
-		"## ✅ Phase 1: a\n## [x] Phase 2: `b_c`":                                               "1=a|2=`b_c`",
-		"## Phase 1: a\n## Phase 2: b\n## Phase 2: c":                                          "1=a|2=b|2=c",
-		"## Work\n### Phase 1: a\n### Phase 2: b\n## Risks\n### Phase 1: it is slow":           "1=a|2=b",
-		"**Phase 1: a**\ntext\n\n**Phase 2: b**":                                               "1=a|2=b",
-		"**Phase 7: x**\n## Phase 1: a":                                                        "1=a",
-		"# Plan\n### Task 1: a\n**Step 1: x**\n### Task 2: b":                                  "1=a|2=b",
-		"## Step 1: a\n### Task 1: x\n### Task 2: y\n## Step 2: b":                             "1=a|2=b",
-		"## Task 1: a\n### Task 1.1: x\n### Task 1.2: y\n## Task 2: b":                         "1=a|2=b",
-		"## Phase 1: a\n### Step 1: x\n### Step 2: y":                                          "1=a",
-		"# Phase 2: billing\n## Task 1: a\n## Task 2: b":                                       "1=a|2=b",
-		"## API\n### Step 1: a\n## UI\n### Step 1: b":                                          "1=a|1=b",
-		"# Plan\n## 1. Overview\n## 2. a\n### 1. x\n### 2. y\n## 3) b\n## 4 c\n## 5. Risks":    "2=a|3=b|4=c",
-		"## 1. Context\n## 2. Implementation\n### 2.1 a\n### 2.2 b":                            "2.1=a|2.2=b",
-		"## 3 ways to do it\n## 2027 outlook\n## 2027-01-04":                                   "",
+		"## Step 1: a\n## Step 2: b\n**Phase 2: rollout** is not ours.\n## Step 3: c":               "1=a|2=b|3=c",
+		"**Phase 2 of the rollout** is not ours.":                                                   "",
+		"## Phase 1: a\n## Final phase: docs":                                                       "1=a|final=docs",
+		"## Phase 1: a\n## Out of scope\n### Phase 2: x\n<!--\n## Phase 3: old\n-->\n## Phase 4: b": "1=a|4=b",
+		"## Phase 1: Count 3 words\n## 2. **Phase 2 — Sort**":                                       "1=Count 3 words|2=Sort",
+		"## Phase 3.1 a\n## Phase 3.2: b\n## Phase 3.3\n## Phase 3.4. d\n## Phase 3.5) e":           "3.1=a|3.2=b|3.3=|3.4=d|3.5=e",
+		"# Phase 3: all\n## Phase 3.1: a\n## Phase 3.2: b":                                          "3.1=a|3.2=b",
+		"## Phase 1: a\n## Phase 2: group\n### Phase 2.1: b\n### Phase 2.2: c":                      "1=a|2.1=b|2.2=c",
+		"## Phase 0: a\n## Phase 1: b\n## Phase 2: c":                                               "0=a|1=b|2=c",
+		"## Phase 1: a\ntext\n##\u00a0Phase 2: b\n## Phase\u00a03\u202f:\u00a0c\n##Phase 4: d":      "1=a|2=b|3=c|4=d",
+		"\u200b## Phase 1: a\r\n\r\nPHASE 2 - b\r\n---\r\n":                                         "1=a|2=b",
+		"## Phase 1: a\n### Phase 1 risks\n## **phase 2** b\n```\n## Phase 3\n```\nPhase 4":         "1=a|2=b",
+		"## Phases\n## Phase 2027 outlook\n## Phase in slowly\n## Phase a rollout\n## Phase 1":      "1=",
+		"## Phase 1 of 2: a\n### Phase 2/2: b":                                                      "1=a|2=b",
+		"## Phase 2a: a\n## Phase 2b: b":                                                            "2a=a|2b=b",
+		"## Phase I: a\n## Phase II: b\n## Phase Three: c":                                          "I=a|II=b|Three=c",
+		"## ✅ Phase 1: a\n## [x] Phase 2: `b_c`":                                                    "1=a|2=`b_c`",
+		"## Phase 1: a\n## Phase 2: b\n## Phase 2: c":                                               "1=a|2=b|2=c",
+		"## Work\n### Phase 1: a\n### Phase 2: b\n## Risks\n### Phase 1: it is slow":                "1=a|2=b",
+		"**Phase 1: a**\ntext\n\n**Phase 2: b**":                                                    "1=a|2=b",
+		"**Phase 7: x**\n## Phase 1: a":                                                             "1=a",
+		"# Plan\n### Task 1: a\n**Step 1: x**\n### Task 2: b":                                       "1=a|2=b",
+		"## Step 1: a\n### Task 1: x\n### Task 2: y\n## Step 2: b":                                  "1=a|2=b",
+		"## Task 1: a\n### Task 1.1: x\n### Task 1.2: y\n## Task 2: b":                              "1=a|2=b",
+		"## Phase 1: a\n### Step 1: x\n### Step 2: y":                                               "1=a",
+		"# Phase 2: billing\n## Task 1: a\n## Task 2: b":                                            "1=a|2=b",
+		"## API\n### Step 1: a\n## UI\n### Step 1: b":                                               "1=a|1=b",
+		"# Plan\n## 1. Overview\n## 2. a\n### 1. x\n### 2. y\n## 3) b\n## 4 c\n## 5. Risks":         "2=a|3=b|4=c",
+		"## 1. Context\n## 2. Implementation\n### 2.1 a\n### 2.2 b":                                 "2.1=a|2.2=b",
+		"## 3 ways to do it\n## 2027 outlook\n## 2027-01-04":                                        "",
 	} {
 		assert.Equal(t, want, phasesOf(t, "", body), body)
 	}
@@ -85,6 +89,22 @@ func TestPlanSections(t *testing.T) {
 	assert.Equal(t, artifact.PlanPhase{Number: "2", Title: "b", Text: strings.TrimSpace(second)}, plan.Phases[1])
 }
 
+func TestIndependentCommandsAreSeparateProjectChecks(t *testing.T) {
+	t.Parallel()
+	for block, want := range map[string][]string{
+		"# All of CI\nnpm run lint # style\nCI=1 npm test >log": {"npm run lint", "CI=1 npm test >log"},
+		"cd web\nnpm test":        nil,
+		"x=1\nnpm test":           nil,
+		"server &\nnpm test":      nil,
+		"cat <<E\na\nE\nnpm test": nil,
+	} {
+		if want == nil {
+			want = []string{block}
+		}
+		assert.Equal(t, want, parse(t, state.KindPlan, done("", fence("sh verify-all", block))).Plan.ProjectChecks)
+	}
+}
+
 func TestPlanTitle(t *testing.T) {
 	t.Parallel()
 	for body, want := range map[string]string{
@@ -107,7 +127,7 @@ func TestPlanRefusals(t *testing.T) {
 	}
 	for body, why := range map[string]string{
 		many.String(): "limit of 999 phases",
-		strings.Repeat(fence("sh verify-all", "true"), 101): "limit of 100 verify-all blocks",
+		strings.Repeat(fence("sh verify-all", "true"), 101): "limit of 100 verify-all commands",
 		fence("sh verify-all", "if true"):                   "verify-all block 1 cannot run",
 		"```sh verify-all\nmake te":                         "never closed",
 	} {

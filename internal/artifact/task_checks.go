@@ -34,6 +34,10 @@ func (t Task) aboutChecks() []string {
 	l.when(planning && len(t.ProjectChecks) == 0 && !t.ChecksSettled,
 		"None is configured. Name the project's whole test suite, and its build or linter, each in a fence marked `sh verify-all`.")
 	l.when(planning && len(t.ProjectChecks) > 0, "These are settled, and a `sh verify-all` fence in the plan has no effect.")
+	l.when(t.Kind == state.KindPlanReview && len(t.ProjectChecks) == 0 && !t.ChecksSettled,
+		"None is configured, so only the plan's `sh verify-all` fences would run the project's test suite. If it has a suite and the plan names none, that is blocking.")
+	l.when((t.ReviewsWhole || t.Kind == state.KindPR) && len(t.ProjectChecks) == 0,
+		"The run has none, so only each phase's own checks have run. Claim no more than that.")
 	failing := false
 	for _, check := range t.ProjectChecks {
 		failing = failing || check.Status == state.Failing

@@ -28,15 +28,15 @@ printf 'func TestKept(t *T) {}\nfunc TestGone(t *T) {}\nfunc TestMoved(t *T) {}\
 printf 'def test_a():\n  pass\ndef test_b():\n  pass\n' >test_a.py
 printf 'it("adds", f)\nit("goes", f)\n' >'é b.test.js'
 printf '#[test]\nfn one() {}\n#[test]\nfn two() {}\n' >lib.rs
-echo one >test_whole.sh; seq 9 >test_renamed.sh`, `
+echo one >test_whole.sh; seq 9 >test_renamed.sh; mkdir test; seq 20 40 >test/lite.js`, `
 printf 'func TestKept(u *T) {}\n  t.Skip("old")\n  t.Skip("new")\n' >a_test.go
 echo 'func TestMoved(t *T) { /* here */ }' >b_test.go
 printf '@pytest.mark.skip\ndef test_a():\n  pass\n# def test_b():\n' >test_a.py
 printf 'it.skip("adds", f)\n' >'é b.test.js'
 printf '#[test]\nfn one() {}\n' >lib.rs
 echo 'items.skip(1); t.Skip()' >main.go
-rm test_whole.sh; mv test_renamed.sh renamed.off`)
-	assert.Equal(t, []string{"test_renamed.sh", "test_whole.sh"}, report.DeletedTestFiles)
+rm test_whole.sh; mv test_renamed.sh renamed.off; mv test/lite.js test/lite.js.bak`)
+	assert.Equal(t, []string{"test_renamed.sh", "test/lite.js", "test_whole.sh"}, report.DeletedTestFiles)
 	assert.Equal(t, []evidence.Place{{"a_test.go", "TestGone"}, {"lib.rs", "#[test]"}, {"test_a.py", "test_b"}, {"é b.test.js", "goes"}}, report.RemovedTests)
 	assert.Equal(t, []evidence.Place{{"a_test.go", `t.Skip("new")`}, {"test_a.py", "@pytest.mark.skip"}, {"é b.test.js", `it.skip("adds", f)`}}, report.Skips)
 }

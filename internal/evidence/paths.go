@@ -50,7 +50,7 @@ func MayHoldSource(folder string) bool {
 		if hidden || strings.HasPrefix(name, "__") && name != "__tests__" || IsDependencyFolder(name) {
 			return false
 		}
-		if IsOutputFolder(name) && (!insideSource || isOneOf(name, "dist gen generated") || strings.HasSuffix(name, ".egg-info")) {
+		if IsOutputFolder(name) && (!insideSource || isOneOf(name, "gen generated") || strings.HasSuffix(name, ".egg-info")) {
 			return false
 		}
 		insideSource = insideSource || isOneOf(name, "src source internal pkg cmd app lib scripts test tests")

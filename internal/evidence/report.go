@@ -59,7 +59,7 @@ func SourceBesideTests(changed []string) []string {
 }
 
 func (r *Report) noteFile(file *changedFile, namedByChecks map[string]bool) {
-	if source.IsTest(file.oldPath) && (file.deleted || !source.IsTest(file.path)) {
+	if source.IsTest(file.oldPath) && (file.deleted || !source.IsTest(file.path) || IsCode(file.oldPath) && !IsCode(file.path)) {
 		r.DeletedTestFiles = append(r.DeletedTestFiles, file.oldPath)
 	}
 	// A check also names the program under test, which is meant to change.

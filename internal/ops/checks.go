@@ -116,3 +116,11 @@ func waysFromUnmet(refusal *fault.Error) []string {
 	}
 	return []string{"apnea amend plan --note 'Make the failing check pass.'", text.Command(drop...)}
 }
+
+// uncheckedLines warns of a run in which nothing may have run the project's whole suite.
+func uncheckedLines(r *state.Run) []string {
+	if len(r.Checks.List) > 0 {
+		return nil
+	}
+	return []string{"no project check ran, only each phase's own; name the whole suite in `checks`, or with --check"}
+}

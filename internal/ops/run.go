@@ -116,6 +116,7 @@ func (s *Session) describeFinished(r *state.Run) RunResult {
 	for _, commit := range result.Commits {
 		result.Lines = append(result.Lines, fmt.Sprintf("  %.12s %s", commit.ID, commit.Subject))
 	}
+	result.Lines = append(result.Lines, uncheckedLines(r)...)
 	result.Lines = append(result.Lines, openPointLines(result.OpenPoints)...)
 	for _, phase := range r.Phases {
 		if phase.Dropped {

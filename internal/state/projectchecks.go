@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"apnea/internal/fault"
 	"apnea/internal/text"
@@ -59,7 +60,9 @@ type ProjectCheck struct {
 }
 
 // Name is a check's command, short enough for a message.
-func (c ProjectCheck) Name() string { return "`" + text.Line(c.Command, 120) + "`" }
+func (c ProjectCheck) Name() string {
+	return "`" + text.Line(strings.ReplaceAll(c.Command, "\n", " ⏎ "), 120) + "`"
+}
 
 // ChecksFrom makes checks of commands.
 func ChecksFrom(source CheckSource, commands []string) []ProjectCheck {

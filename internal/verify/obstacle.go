@@ -22,6 +22,10 @@ func Obstacle(output string) string {
 			return text.Line(line, 300)
 		}
 	}
+	// The shell's own words may have been sent elsewhere.
+	if strings.HasSuffix("\n"+output, "\nexit=127") && !strings.Contains(output, "No such file") && !strings.Contains(output, "not found") {
+		return "it exits with 127, the status of a missing program"
+	}
 	return ""
 }
 

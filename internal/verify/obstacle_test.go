@@ -21,11 +21,12 @@ func TestObstaclesInAShell(t *testing.T) {
 			". .venv/bin/activate":                       false,
 			"/no/such/program":                           false,
 			"printf '#!/no/such\\n' >s; chmod +x s; ./s": false,
-			"false":                         true,
-			"./not-written-yet.sh":          true,
-			"bash not-written-yet.sh":       true,
-			"grep -q word not-written.txt":  true,
-			"echo 'user: not found'; false": true,
+			"no-such-program 2>/dev/null":                false,
+			"false":                                      true,
+			"./not-written-yet.sh":                       true,
+			"bash not-written-yet.sh":                    true,
+			"grep -q word not-written.txt":               true,
+			"echo 'user: not found'; false":              true,
 		} {
 			j, log := jobInBash(t, bash, block)
 			outcome, err := verify.Run(t.Context(), j)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,6 +42,7 @@ func (t Tracker) SwallowedSource(ctx context.Context, since time.Time) ([]string
 }
 
 func newSourceIn(root *disk.Dir, ignored string, since time.Time) []string {
+	// Data and templates count only in a folder that has swallowed code too.
 	var found []string
 	searched := 0
 	_ = fs.WalkDir(root.FS(), ignored, func(file string, entry fs.DirEntry, err error) error {
@@ -51,12 +53,19 @@ func newSourceIn(root *disk.Dir, ignored string, since time.Time) []string {
 			return fs.SkipAll
 		case err != nil, entry.IsDir() && !mayHoldSource(root, file):
 			return fs.SkipDir
-		case entry.Type().IsRegular() && evidence.IsCode(file) && writtenSince(entry, since) && !isBuildOutput(root, ignored, file):
+		case entry.Type().IsRegular() && !isScratch(file) && writtenSince(entry, since) && !isBuildOutput(root, ignored, file):
 			found = append(found, file)
 		}
 		return nil
 	})
+	if !slices.ContainsFunc(found, evidence.IsCode) {
+		return nil
+	}
 	return found
+}
+
+func isScratch(file string) bool {
+	return slices.Contains([]string{".log", ".map", ".tmp", ".swp", ".DS_Store"}, path.Ext(file))
 }
 
 func mayHoldSource(root *disk.Dir, folder string) bool {
