@@ -21,9 +21,8 @@ func (e *RateLimited) Error() string {
 }
 
 // chooseProfile returns who gets a turn: the agent that is to mend its artifact,
-// or the role's own or the one that has taken over from it,
-// or under a policy that retries, the first of its fallbacks
-// that is not rate limited.
+// or else the role's own, or the one that it has escalated to. Under a policy that
+// retries, one that is rate limited gives way to the first of its fallbacks that is not.
 func (tx *Tx) chooseProfile(admitted state.Admission) (harness.Profile, error) {
 	if err := tx.engine.Shared.admit(tx.Run); err != nil {
 		return harness.Profile{}, err

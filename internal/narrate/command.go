@@ -12,7 +12,7 @@ import (
 func Command(a state.Action) string {
 	var line string
 	switch a.Verb {
-	case state.DoNothing, state.DoHalt:
+	case state.DoNothing, state.DoHalt, state.DoShortcut:
 		return ""
 	case state.DoStart:
 		line = `apnea start "<goal>"`
