@@ -8,6 +8,7 @@ import (
 	"apnea/internal/testenv"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestConformOnlyTheTreeIsWritable(t *testing.T) {
@@ -29,7 +30,7 @@ func TestConformTheTempFolderIsPrivate(t *testing.T) {
 		r.fails(r.checks(), `cat "$TMPDIR/mine"`)
 		withNone := r.command(`echo x > "${TMPDIR:?}/mine"`)
 		withNone.Env = r.Env.Without("TMPDIR")
-		assert.NoError(r, r.checks().Run(r.Context(), withNone))
+		require.NoError(r, r.checks().Run(r.Context(), withNone))
 		assert.Empty(r, r.outside(`find "$TMPDIR" ~/.local/state/apnea/sandbox/scratch -mindepth 1`))
 	})
 }
