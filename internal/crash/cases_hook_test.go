@@ -49,7 +49,7 @@ func TestCaseSubjectIsRefused(t *testing.T) {
 			r.play("code-1-3", `work=: front="title: 'fix: it'"`)
 			r.write(".apnea/config.json", `{"review_round_cap": 1}`)
 			r.ok("run", slug)
-			require.Contains(r, r.lastTask(state.KindCode), "begin with fix")
+			require.Contains(r, r.lastCodersTask(), "begin with fix")
 			require.True(r, strings.HasPrefix(r.only().Message, "fix: it\n"))
 			require.Equal(r, 1, r.turnsOf(state.KindCodeReview))
 			require.Equal(r, "\n", r.read(r.home("checked")))

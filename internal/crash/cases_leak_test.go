@@ -16,8 +16,8 @@ const token = "ghp" + "_Zq8Lm2Xv7Rt4Yb9Nc3Kd6Fh1Jw5Gs0PaUe2T"
 // saved lists the run's files that hold a text.
 func (r *rig) saved(text string) string { return r.sh("grep -Rl " + text + " .apnea/ || true") }
 
-func (r *rig) lastTask(kind state.Kind) string {
-	return r.sh("cat $(ls .apnea/runs/*/tasks/" + string(kind) + "-* | tail -1)")
+func (r *rig) lastCodersTask() string {
+	return r.sh("cat $(ls .apnea/runs/*/tasks/code-* | tail -1)")
 }
 
 func TestCaseCoderOverwritesGitignore(t *testing.T) {
@@ -61,9 +61,9 @@ func TestCaseCoderIsToldOfSecrets(t *testing.T) {
 			r.play("code-1-2", "rm -r .aws .netrc prod.env; echo mended > README.md")
 			r.ok("run", slug)
 			for _, file := range leaked {
-				require.Contains(r, r.lastTask(state.KindCode), file)
+				require.Contains(r, r.lastCodersTask(), file)
 			}
-			require.NotContains(r, r.lastTask(state.KindCode), token)
+			require.NotContains(r, r.lastCodersTask(), token)
 			require.Contains(r, r.saved("^+mended"), "phase.diff")
 			require.Equal(r, 1, r.turnsOf(state.KindCodeReview))
 			r.holds(r.only(), "fixture")

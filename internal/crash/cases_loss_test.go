@@ -294,7 +294,7 @@ func TestCaseCoderCopiesTheUsersFile(t *testing.T) {
 		r.play("code-1-1", "cp .env .env.example; mkdir docs; mv notes docs/")
 		refusal := r.refused(state.SecretFile, "run", slug, "--allow-dirty")
 		require.Equal(r, []string{".env.example", "docs/notes"}, refusal.Data.Paths)
-		require.Contains(r, r.lastTask(state.KindCode), `is a copy of ".env"`)
+		require.Contains(r, r.lastCodersTask(), `is a copy of ".env"`)
 		r.sh(refusal.Next)
 		r.holds(r.only(), ".gitignore")
 	})

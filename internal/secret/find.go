@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// AllowMark, on a line, says that what looks like a secret there is none.
+// AllowMark says that what looks like a secret on its line is none.
 const AllowMark = "gitleaks:allow"
 
 const genericRule = "generic-api-key"
