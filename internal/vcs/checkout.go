@@ -35,7 +35,7 @@ type Checkout struct {
 
 // inside makes a git command work on the checkout's files with the real
 // repository's settings, such as its filters and line ends.
-func (c Checkout) inside(o *objects, hold *scratch) call {
+func (c Checkout) inside(hold *scratch) call {
 	return call{index: filepath.Join(c.Folder, "index"), hold: hold, env: []string{"GIT_WORK_TREE=" + c.Root}}
 }
 
@@ -57,7 +57,7 @@ func (o *objects) FillCheckout(ctx context.Context, c Checkout) (submodules []st
 		if err := cmp.Or(disk.RemoveTree(c.Folder), os.MkdirAll(c.Root, 0o700)); err != nil {
 			return fmt.Errorf("make a folder for the checks: %w", err)
 		}
-		inside := c.inside(o, s)
+		inside := c.inside(s)
 		if _, err := o.git(ctx, inside, "read-tree", "--reset", "-u", "--no-recurse-submodules", c.Tree); err != nil {
 			return err
 		}
@@ -110,6 +110,6 @@ func (o *objects) lendHistory(ctx context.Context, c Checkout) error {
 }
 
 func (o *objects) WrittenIn(ctx context.Context, c Checkout) ([]string, error) {
-	out, err := o.git(ctx, c.inside(o, nil), "ls-files", "-z", "--modified", "--others", "--exclude-standard", "--full-name", ":/")
+	out, err := o.git(ctx, c.inside(nil), "ls-files", "-z", "--modified", "--others", "--exclude-standard", "--full-name", ":/")
 	return slices.DeleteFunc(records(out), isOwn), err
 }
