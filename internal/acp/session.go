@@ -68,7 +68,7 @@ func (c *client) configure(ctx context.Context, s session, t Turn) error {
 			err = c.line.SendRequestNoResult(ctx, "session/set_model", map[string]string{"sessionId": string(s.SessionID), "modelId": t.Model})
 		}
 		if err != nil {
-			return fmt.Errorf("the agent does not take the model %q (%s); name another, or put {model} in cmd_acp", t.Model, describeFailure(err).Failure)
+			return fmt.Errorf("the agent does not take the model %q (%s); name another, or pass it with {model} in a profile's cmd_acp", t.Model, describeFailure(err).Failure)
 		}
 	}
 	if t.Effort != "" {

@@ -10,9 +10,13 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
 )
+
+// longestOpening bounds the wait for an agent that asks for a login, or is no ACP agent at all.
+const longestOpening = 2 * time.Minute
 
 // Turn is what to ask of an agent, apart from the prompt.
 type Turn struct {
@@ -30,6 +34,8 @@ type Listener interface {
 	Began(session string)
 	// Said gives the next piece of the agent's message.
 	Said(piece string)
+	// Printed takes what the agent prints that is no message. It is asked for once.
+	Printed() io.Writer
 	Called(what string)
 	Denied(what string)
 	// Spent gives the cost of the whole conversation, in US dollars.
@@ -42,6 +48,8 @@ type Outcome struct {
 	Tokens, Cached int64
 	// Vanished marks an agent that ended without an answer. Its other output may say why.
 	Vanished bool
+	// LoginNeeded is the protocol's error for that, which agents also use for any other.
+	LoginNeeded bool
 	// Failure is "" for a turn that the agent finished. Status is the HTTP status that
 	// goes with it, or 0.
 	Failure string
@@ -49,12 +57,24 @@ type Outcome struct {
 }
 
 // Take holds the conversation over the agent's standard streams, until the turn has
-// ended or the agent has. When ctx is done, it asks the agent to stop.
+// ended or the agent has. When ctx is done, it asks the agent to stop. fromAgent is read
+// to its end, also after Take has returned.
 func (t Turn) Take(ctx context.Context, dir, prompt string, toAgent io.Writer, fromAgent io.Reader, hear Listener) {
 	c := &client{leave: t.Leave, hear: hear, calls: map[string]toolCall{}}
-	c.line = sdk.NewConnection(c.handle, toAgent, fromAgent)
+	messages, sifted := io.Pipe()
+	defer messages.Close()
+	go func() {
+		defer sifted.Close()
+		sift(fromAgent, sifted, hear.Printed())
+	}()
+	c.line = sdk.NewConnection(c.handle, toAgent, messages)
 	c.line.SetLogger(slog.New(slog.DiscardHandler))
-	session, err := c.open(ctx, t, dir)
+	opening, cancel := context.WithTimeout(ctx, longestOpening)
+	defer cancel()
+	session, err := c.open(opening, t, dir)
+	if err != nil && ctx.Err() == nil && opening.Err() != nil {
+		err = fmt.Errorf("the agent opened no session within %s; run it by hand to see what it waits for", longestOpening)
+	}
 	if err != nil {
 		hear.Ended(describeFailure(err))
 		return
@@ -98,7 +118,7 @@ func (c *client) prompt(ctx context.Context, session sdk.SessionId, prompt strin
 }
 
 func describeFailure(err error) Outcome {
-	const loginNeeded, unauthorized, firstStatus, lastStatus = -32000, 401, 400, 599
+	const loginNeeded, firstStatus, lastStatus = -32000, 400, 599
 	refusal, fromAgent := errors.AsType[*sdk.RequestError](err)
 	if !fromAgent {
 		return Outcome{Failure: err.Error()}
@@ -115,7 +135,7 @@ func describeFailure(err error) Outcome {
 	}
 	switch {
 	case refusal.Code == loginNeeded:
-		outcome.Status = unauthorized
+		outcome.LoginNeeded = true
 	case refusal.Code >= firstStatus && refusal.Code <= lastStatus:
 		outcome.Status = refusal.Code
 	}

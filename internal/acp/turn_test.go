@@ -28,6 +28,7 @@ func (h *heard) add(line string) {
 
 func (h *heard) Began(session string)  { h.add("began " + session) }
 func (h *heard) Said(piece string)     { h.add("said " + piece) }
+func (*heard) Printed() io.Writer      { return io.Discard }
 func (h *heard) Called(what string)    { h.add("called " + what) }
 func (h *heard) Denied(what string)    { h.add("denied " + what) }
 func (h *heard) Spent(dollars float64) { h.add(fmt.Sprint("spent ", dollars)) }
@@ -143,10 +144,10 @@ func TestACancelledTurnStillGivesItsUsage(t *testing.T) {
 }
 
 func TestRefusalsKeepTheirStatus(t *testing.T) {
-	for code, status := range map[int]int{-32000: 401, 429: 429, -32603: 0} {
+	for code, status := range map[int]int{-32000: 0, 429: 429, -32603: 0} {
 		a := newAgent(`{}`)
 		a.refusals["session/prompt"] = &sdk.RequestError{Code: code, Message: "No."}
-		assert.Equal(t, Outcome{Failure: "No.", Status: status}, a.take(t.Context(), Turn{}).outcome)
+		assert.Equal(t, Outcome{Failure: "No.", Status: status, LoginNeeded: code == -32000}, a.take(t.Context(), Turn{}).outcome)
 	}
 }
 

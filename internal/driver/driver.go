@@ -174,7 +174,7 @@ func (d *driver) waitOutLimit(ctx context.Context, limit *engine.RateLimited) er
 	watch := s.WatchStop()
 	defer watch.Close()
 	for left := time.Until(until); left > 0 && !s.StopAsked(); left = time.Until(until) {
-		d.engine.Notice("%s: trying again in %s, at %s", limit.Why.Hindrance(), left.Round(time.Second), until.Format(time.TimeOnly))
+		d.engine.Notice("%s: trying again in %s, at %s", limit.Why.Hindrance(), left.Round(time.Second), until.Format(time.DateTime))
 		select {
 		case <-ctx.Done():
 			return ctx.Err()

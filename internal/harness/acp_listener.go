@@ -1,14 +1,23 @@
 package harness
 
 import (
+	"cmp"
+	"io"
+	"time"
+
 	"apnea/internal/acp"
 	"apnea/internal/text"
 )
 
 // Listener takes a turn that is held through the protocol, in place of a stream of events.
-func (r *Reader) Listener() acp.Listener { return acpListener{r} }
+func (r *Reader) Listener() acp.Listener { return acpListener{r, r.Stream()} }
 
-type acpListener struct{ *Reader }
+type acpListener struct {
+	*Reader
+	printed io.Writer
+}
+
+func (l acpListener) Printed() io.Writer { return l.printed }
 
 func (l acpListener) Began(session string) {
 	l.mu.Lock()
@@ -51,8 +60,16 @@ func (l acpListener) Ended(outcome acp.Outcome) {
 	l.report.Usage.Cached = outcome.Cached
 	switch {
 	case outcome.Vanished:
+	case outcome.Failure == "" && l.lastCall == "":
+		// Some agents give their service's error as the turn's only message.
+		l.report.Class, l.report.RetryAt = classify(lastLines(l.words, errorLines), 0, time.Now())
+		l.succeed()
 	case outcome.Failure == "":
 		l.succeed()
+	case outcome.LoginNeeded:
+		l.fail(outcome.Failure, 0)
+		l.report.Class, l.report.RetryAt = classify(outcome.Failure, 0, time.Now())
+		l.report.Class = cmp.Or(l.report.Class, Auth)
 	default:
 		l.fail(outcome.Failure, outcome.Status)
 	}

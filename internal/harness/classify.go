@@ -33,19 +33,22 @@ var (
 	outageWords = pattern(`at capacity|high demand|overloaded|temporarily unavailable|service unavailable|bad gateway|gateway time-?out|` +
 		`\binternal server error|\bserver_error|(\b(api error|status|http)\W{1,4}|^(error: )?)5(0[0234]|2[0-4])\b[^.:]|"code\W+50[0234]\b|` +
 		`connection (error|lost|dropped|failed|was (lost|reset|closed))|(unable to|cannot|can.t) (connect to|reach) (the )?api|` +
-		`stream disconnected|error sending request|fetch failed|socket hang up|socket connection was closed|request timed out|` +
+		`upstream connect error|could not resolve host|readtimeout|connecttimeout|stream disconnected|error sending request|fetch failed|socket hang up|socket connection was closed|request timed out|` +
 		`\b(econnreset|enotfound|eai_again|etimedout|enetunreach)\b`)
 	limitWords = pattern(`(rate|usage|session|weekly|daily|hour)[_ -]limit(s? (was |has been |is )?(reached|exceeded|hit)|_error|_exceeded|ed\b)|` +
 		`(hit|reached|exceeded) (your|the|a) [\w -]{0,30}limit|limit reached|too many requests|resource[_ ]exhausted|exhausted your|` +
-		`out of (extra )?usage|continuing automatically|quota exceeded|overloaded_error|rate[ -]limit.{0,80}(try again|retry|resets)|\bretry-after: ?\d|` +
+		`throttlingexception|out of (extra )?usage|continuing automatically|quota exceeded|overloaded_error|rate[ -]limit.{0,80}(try again|retry|resets)|\bretry-after: ?\d|` +
 		`(^|\b(status|error|code|http|rejected)\W{1,4})[45]29\b`)
+	// notAboutTheService are lines of a failed test, which may name any error, and
+	// refusals of a request that no wait makes smaller.
+	notAboutTheService = pattern(`^.*(assert|\bexpected\b|request too large).*$|^\W*(fail|not ok)\b.*$`)
 	// otherLimits are limits that waiting does not lift.
 	otherLimits = pattern(`(context|token|turn|recursion|size|length|memory|time|step|output)( window)? limit`)
 )
 
 // errorStems has a part of every phrase in the patterns.
 const errorStems = `40 29 50 52 limit log sign auth key token credit insufficient quota payment many exhaust overload retry missing
-	again usage continuing disabled suspended deactivated access plan subscription cap demand unavailable gateway server connect reach
+	throttl resolve timeout again usage continuing disabled suspended deactivated access plan subscription cap demand unavailable gateway server connect reach
 	request fetch socket econn enot eai_ etimed enet`
 
 // classify reads a client's error. status is the HTTP status, where known.
@@ -53,6 +56,11 @@ func classify(message string, status int, now time.Time) (Class, time.Time) {
 	// Most attempts succeed, and should not pay for compiling the patterns.
 	if status == 0 && !mentions(message, strings.Fields(errorStems)...) {
 		return "", time.Time{}
+	}
+	tooLarge := mentions(message, "request too large")
+	message = notAboutTheService().ReplaceAllString(message, "")
+	if status == 429 && tooLarge {
+		status = 0
 	}
 	at, broke := retryTime(message, now), creditWords().MatchString(message)
 	switch {

@@ -118,6 +118,8 @@ func (r *Reader) pass(p []byte) {
 
 // Finish returns the report, once the streams have ended.
 func (r *Reader) Finish(now time.Time) Report {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	for _, s := range r.streams {
 		s.flush()
 	}

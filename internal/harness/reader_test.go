@@ -11,6 +11,8 @@ import (
 	"time"
 	_ "time/tzdata"
 
+	"apnea/internal/acp"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -135,6 +137,11 @@ func TestOtherPlainOutput(t *testing.T) {
 		"stream disconnected before completion":                        Outage,
 		"API Error: Connection error.":                                 Outage,
 		"TypeError: fetch failed":                                      Outage,
+		"curl: (6) Could not resolve host: api.example.com":            Outage,
+		"ThrottlingException: Too many tokens, please wait.":           RateLimited,
+		"AssertionError: test_login expected 401 Unauthorized":         "",
+		"FAIL test/api.js: got 500 Internal Server Error":              "",
+		"429 Request too large on tokens per min: Limit 30000":         "",
 		"I wrote 500 lines, and the handler now returns 503.":          "",
 		"main.go:500: undefined: x":                                    "",
 		"I added a rate limiter and a login page in 429 lines.":        "",
@@ -166,4 +173,25 @@ func TestALimitEventMakesAnyErrorALimit(t *testing.T) {
 	report := read("claude", []byte(output), 64, io.Discard)
 	assert.Equal(t, RateLimited, report.Class)
 	assert.True(t, now.Add(time.Hour).Equal(report.RetryAt))
+}
+
+func TestAnACPAgentsWordsDecideItsClass(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		said    string
+		outcome acp.Outcome
+		want    Class
+	}{
+		{"", acp.Outcome{Failure: "Who are you?", LoginNeeded: true}, Auth},
+		{"", acp.Outcome{Failure: "Rate limit exceeded", LoginNeeded: true}, RateLimited},
+		{"", acp.Outcome{Failure: "Request too large", Status: 429}, ""},
+		{"Ran into this error: 503 Service Unavailable.", acp.Outcome{}, Outage},
+		{"Which file?", acp.Outcome{}, ""},
+	} {
+		r := NewReader("", io.Discard)
+		hear := r.Listener()
+		hear.Said(c.said)
+		hear.Ended(c.outcome)
+		assert.Equal(t, c.want, r.Finish(now).Class, "%+v", c)
+	}
 }

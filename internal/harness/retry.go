@@ -73,7 +73,7 @@ func clock(m []string, now time.Time) time.Time {
 	at := time.Date(year, month, day, hour, number(m[5]), 0, 0, now.Location())
 	// Clients round down and retry for minutes, so a time just past is not
 	// tomorrow's.
-	if now.Sub(at) > 10*time.Minute && m[3] == "" {
+	if now.Sub(at) > time.Hour && m[3] == "" {
 		return at.AddDate(years, 0, days)
 	}
 	return at

@@ -37,7 +37,6 @@ func converse(ctx context.Context, agent harness.Command, c proc.Cmd, prompt str
 		agent.ACP.Take(ctx, c.Dir, prompt, toAgent, fromAgent, hear)
 		_ = toAgent.Close()
 		dismiss()
-		_, _ = io.Copy(io.Discard, fromAgent)
 	}()
 	allowed, release := proc.Linger(wanted, acpGrace)
 	defer release()
