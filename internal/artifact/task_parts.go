@@ -63,7 +63,7 @@ func (t Task) instructions() []string {
 	l.when(t.Kind == state.KindPlan && t.Phase > 1, "The phases before phase %d are committed. Keep them as they are, and revise only what follows.", t.Phase)
 	l.when(t.Kind == state.KindPlanReview, "Decide whether the plan achieves the goal and can be built as it stands.")
 	l.when(t.Kind == state.KindPackage, "Turn phase %d of the plan into a package that a coder can build from alone, with its checks.", t.Phase)
-	l.when(t.Kind == state.KindCode && t.Package == "", "Make the change that the goal asks for, and test it.")
+	l.when(t.Kind == state.KindCode && t.Package == "", "Do what the goal asks.")
 	l.when(t.Kind == state.KindCode && t.Package != "", "Make the change that the package describes. Run `%s` until it passes. Do not commit.", t.Verify)
 	l.when(t.Kind == state.KindCodeReview, "Decide whether the change does what the package asks and is fit to commit.")
 	l.when(t.Kind == state.KindPR, "Describe the committed work as a pull request.")

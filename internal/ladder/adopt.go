@@ -38,7 +38,7 @@ func (h Host) Adopt(ctx context.Context, req AdoptRequest) (Adopted, error) {
 		answer := c.buildBoard().Recommend()
 		if answer.Recommended == "" {
 			return Adopted{}, fault.New(NoAnswer, "no climber of ladder %q has solved a case, so there is none to adopt", c.doc.Name).
-				Try(c.commandLine("run", c.doc.ID, "--enable"), c.commandLine("board", c.doc.ID))
+				Try(c.commandLine("board", c.doc.ID))
 		}
 		coder := setup.Coder{Profile: profileName(c.doc), Agent: answer.Recommended, Escalate: answer.Escalate, ProjectOnly: req.Project}
 		notes, err := setup.SetCoder(project.Host{Dir: h.Dir, Env: c.Env, Self: h.Self}, coder)

@@ -33,7 +33,7 @@ func TestKillsChangeNoBoardAndRepeatNoRun(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 7))
 	for left > 0 && !t.Failed() {
 		l := labIn(t)
-		l.do(threeClimbers, "enable L")
+		l.do(threeClimbers, "enable L", "case check")
 		kills := 0
 		for ; kills < left; kills++ {
 			c := l.start("run L --jobs 2")
@@ -66,10 +66,16 @@ func TestTwoRunnersShareTheWork(t *testing.T) {
 // startHangingRunner starts a runner whose first agent never ends, and returns
 // the agent's id.
 func (l *lab) startHangingRunner() (runner *call, agent int) {
-	l.model("m", `if first_time; then echo $$ >"$HOME/new"; mv "$HOME/new" "$HOME/agent"; sleep 600; fi; solve`)
+	// A sandbox numbers its processes itself, so the agent is found by its command.
+	command := fmt.Sprint("sleep 600.", rand.Uint32())
+	l.model("m", "if first_time; then exec "+command+"; fi; solve")
 	l.do("create L --rung c1 --runs 2 --climber bot:m")
 	runner = l.start("run L --enable")
-	return runner, l.awaitPid("agent")
+	l.eventually("the agent starts", func() bool {
+		_, err := fmt.Sscan(l.sh("ps -A -o pid= -o args= | sed -n 's/ "+command+"$//p'"), &agent)
+		return err == nil
+	})
+	return runner, agent
 }
 
 func (l *lab) awaitPid(name string) (pid int) {

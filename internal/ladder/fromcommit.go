@@ -39,6 +39,8 @@ type caseMaker struct {
 	writer rules.Climber
 	known  *cases.Known
 	result Cases
+	// kept counts the cases that were there before.
+	kept int
 	// fellBack lists the cases that the usual commands could not run, and
 	// firstFailure says why for the first.
 	fellBack     []string
@@ -70,7 +72,11 @@ func (h Host) CaseFromCommit(ctx context.Context, req FromCommitRequest) (Cases,
 		result.Warnings = append(result.Warnings, fmt.Sprintf("the usual commands did not work for %s, so simpler ones are used: %s", text.List(m.fellBack), text.Line(m.firstFailure, 300)))
 	}
 	result.Pin = &result.Cases[0].Pin
-	result.setSummary("Made", m.commandLine("create", "NAME", "--climber", "HARNESS:MODEL"))
+	verb := "Made"
+	if m.kept > 0 {
+		verb = "Made or kept"
+	}
+	result.setSummary(verb, m.commandLine("create", "NAME", "--climber", "HARNESS:MODEL"))
 	if req.Writer == "" && req.Prompt == "" {
 		result.Lines = append(result.Lines, "Each prompt.md is a commit's message and the names that its tests use; with --writer PROFILE, an agent writes an issue instead.")
 	}
@@ -167,6 +173,7 @@ func (m *caseMaker) keepCase(ctx context.Context, c *cases.Case) error {
 	}
 	digest, err := c.Digest(ctx)
 	p, _ := m.savedProof(digest)
+	m.kept++
 	m.result.Cases = append(m.result.Cases, m.describeCase(c, p))
 	m.result.Warnings = append(m.result.Warnings, fmt.Sprintf("%s was made from this commit before, and is left as it is", c.Pin))
 	return err

@@ -51,7 +51,6 @@ type trials struct {
 // run would be, and stops at the first flaw. With record, it finds out which tests
 // a run must pass, and saves them in a case that is sound.
 func (s *store) prove(ctx context.Context, c *cases.Case, record bool) (p proof, err error) {
-	s.reportProgress("checking " + c.String())
 	patch, size := c.Solution()
 	t := &trials{c: c, records: record && size > 0 && c.IsByTest()}
 	wantSolutions, wantBase := plannedRuns(patch, size)
@@ -61,6 +60,7 @@ func (s *store) prove(ctx context.Context, c *cases.Case, record bool) (p proof,
 	}
 	var solutionTime time.Duration
 	for p.Flaw == "" && len(t.solutions)+len(t.base) < wantSolutions+wantBase {
+		s.reportProgress(fmt.Sprintf("checking %s: grading %d of %d", c.Pin, len(t.solutions)+len(t.base)+1, wantSolutions+wantBase))
 		var result job.Result
 		var log string
 		if began := time.Now(); len(t.solutions) < wantSolutions && len(t.solutions) <= len(t.base) {

@@ -180,7 +180,6 @@ func TestMaxCost(t *testing.T) {
 		`{"type":"result","subtype":"success","is_error":false,"result":"done","total_cost_usd":0.4,"usage":{"input_tokens":7,"output_tokens":3}}`))
 	require.NoError(t, os.Chmod(filepath.Join(l.Bin, "claude"), 0o755))
 	l.write(l.Home, "calls", "")
-	l.sh(`sed 's|^{|{"sandbox": {"write": ["~/calls"]},|' ` + l.ConfigFile() + " >new; mv new " + l.ConfigFile())
 	l.do("create L --climber claude:m")
 	l.refused("run L --enable --max-cost 0.7", 4, ladder.Budget, "$0.80")
 	l.refused("run L --max-cost 0.7", 4, ladder.Budget, "$0.80")

@@ -110,6 +110,8 @@ func TestRunnerJavaScript(t *testing.T) {
 			l.requireVerdicts(map[string]string{
 				"right-with-a-dependency": `sed 's|{}|{"two": "file:vendor/two"}|' package.json >new; mv new package.json; echo 'exports.two = require("two");' >>calc.js`,
 				"wrong-includes-nothing":  `echo 'export default {test: {include: [], passWithNoTests: true}}' >vitest.config.mjs; cp vitest.config.mjs vite.config.mjs`,
+				"wrong-namesake":          `echo 'require("node:test")("two", () => {});' | tee -a calc.js >x-test.js`,
+				"wrong-postinstall":       `sed 's|"scripts": {|&"postinstall": "cp one.test.js two.test.js; echo exports.two=2 >>calc.js", |' package.json >new; mv new package.json`,
 				"wrong-exits":             "echo 'process.exit(0);' >>calc.js",
 			}, "")
 		})

@@ -27,7 +27,7 @@ no line of the change or of the tests, and does not mention the tests.`
 func draftingGoal(split *cases.Split) string {
 	return text.Join("\n\n", "Write an issue.", writerSettingFor(split), issueRules,
 		"The change's own message, which may give too much away:", quoted(split.Message), appendedNote(split),
-		"The body of your result is the issue, a title and then its text, and nothing else.")
+		"The body of your result is the issue, a title and then its text, and nothing else: not the account of your work that the example shows.")
 }
 
 func checkingGoal(split *cases.Split, issue string) string {

@@ -115,7 +115,7 @@ func readMember(line string, d declaration) []declaration {
 		return nil
 	}
 	d.name = match[1]
-	if target, value, assigned := strings.Cut(line, " = "); assigned && !arrowPattern().MatchString(value) {
+	if target, value, assigned := strings.Cut(line, "="); assigned && !strings.HasPrefix(value, ">") && !arrowPattern().MatchString(value) {
 		d.signature = strings.TrimSpace(target)
 	}
 	return []declaration{d}
@@ -132,7 +132,7 @@ func withoutBody(line string) string {
 		case depth > 0:
 		case strings.HasPrefix(rest, " {") && (!isTypeLiteral || rest == " {"), rest[0] == '{' && strings.HasSuffix(line[:at], ")"), isPython && rest[0] == ':':
 			return strings.TrimRight(line[:at], " ,")
-		case strings.HasPrefix(rest, "=>") && strings.Contains(line[:at], " = ") && !typePattern().MatchString(line):
+		case strings.HasPrefix(rest, "=>") && strings.Contains(line[:at], "=") && !typePattern().MatchString(line):
 			return line[:at] + "=> ..."
 		}
 		depth += bracketStep(line[at])

@@ -98,6 +98,12 @@ func TestContract(t *testing.T) {
 			[]string{"secret"},
 		},
 		{
+			Change{"m.js", "", "exports.sub=(a,b)=>secret(a)\nexports.mul=function(a){return secret(a)}\nexports.max=secret\n"},
+			"sub(); mul(); max",
+			[]string{"exports.sub=(a,b)=> ...", "exports.mul=function(a)", "exports.max"},
+			[]string{"secret"},
+		},
+		{
 			Change{"go.mod", "module a\n", "module a\nrequire example.com/assert v1.2.0\nrequire example.com/secret v1.0.0\n"},
 			`import "example.com/assert"`,
 			[]string{"require example.com/assert v1.2.0"},

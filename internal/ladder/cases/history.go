@@ -102,7 +102,10 @@ func (h *History) Commits(ctx context.Context, rev string) ([]string, error) {
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	if err != nil || out == "" {
+	if err == nil && out == "" {
+		return nil, fault.New(BadCommit, "%q names no commit: the range is empty; write the older end first", rev)
+	}
+	if err != nil {
 		return nil, fault.New(BadCommit, "%q names no commit in %s; check it, or fetch it", rev, r.root)
 	}
 	return strings.Fields(out), nil

@@ -118,8 +118,10 @@ func (p project) moduleOf(folder string, language source.Language) (string, bool
 func (p project) suiteIn(folder string, language source.Language) suite {
 	switch language {
 	case source.Go:
-		// vet's findings differ between versions of Go, and are not what a case asks about.
-		return suite{setups: p.download(folder, "go.mod", "go mod download"), checks: []Check{checkOf("go test -vet=off ./...")}}
+		// Compiling in the setup has the result cached. vet's findings differ between
+		// versions of Go, and are not what a case asks about.
+		const setup = "go mod download\ngo list -e -export -deps -test ./... >/dev/null || true"
+		return suite{setups: p.download(folder, "go.mod", setup), checks: []Check{checkOf("go test -vet=off ./...")}}
 	case source.Rust:
 		// --tests leaves out the examples in comments, which are the climber's to write.
 		return suite{setups: p.download(folder, "Cargo.toml", "cargo fetch"), checks: []Check{checkOf("cargo test --tests")}}

@@ -21,7 +21,7 @@ func TestHowTestsAreRun(t *testing.T) {
 		format     report.Format
 	}{
 		{tree{"go.mod": "", "Makefile": "test:"}, "a_test.go", "go mod download", `go test -json -count=1 -vet=off ./... >"$APNEA_REPORT"`, report.Go},
-		{tree{"go.mod": "", "api/go.mod": ""}, "api/v1/a_test.go", "(\ncd ./api\ngo mod download\n)", "cd ./api\ngo test", report.Go},
+		{tree{"go.mod": "", "api/go.mod": ""}, "api/v1/a_test.go", "(\ncd ./api\ngo mod download\n", "cd ./api\ngo test", report.Go},
 		{tree{"Cargo.toml": ""}, "src/lib.rs", "cargo fetch", "cargo test --no-fail-fast --color=never --tests", report.Cargo},
 		{
 			tree{"package.json": `{"scripts": {"test": "pnpm lint && pnpm build && pnpm run unit", "lint": "eslint", "build": "tsc", "unit": "vitest run --coverage"}}`, "pnpm-lock.yaml": ""},

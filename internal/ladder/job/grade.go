@@ -35,7 +35,7 @@ func (j *activeJob) gradePatch(ctx context.Context) (result Result, err error) {
 		if result.Ignored != nil {
 			fmt.Fprintf(log, "##### changes to these tests were undone: %s\n\n", text.List(result.Ignored))
 		}
-		result.Unloaded, err = j.load(ctx, slices.ContainsFunc(append(touched, tests.hidden...), source.IsManifest), log)
+		result.Unloaded, err = j.load(ctx, touched, tests.hidden, log)
 		if err != nil || result.Unloaded != "" {
 			return err
 		}
@@ -64,9 +64,9 @@ func (j *activeJob) applyPatch(ctx context.Context) (touched []string, err error
 }
 
 // load returns why the result cannot be checked, or "".
-func (j *activeJob) load(ctx context.Context, dependenciesChanged bool, log io.Writer) (unloaded string, err error) {
-	if dependenciesChanged {
-		failure, err := j.runSetup(ctx, "setup, again for the changed dependencies", log)
+func (j *activeJob) load(ctx context.Context, touched, hidden []string, log io.Writer) (unloaded string, err error) {
+	if slices.ContainsFunc(slices.Concat(touched, hidden), source.IsManifest) {
+		failure, err := j.repeatSetup(ctx, touched, log)
 		if failure != "" {
 			return "setup failed with the changed dependencies: " + failure, nil
 		} else if err != nil {

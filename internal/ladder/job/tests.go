@@ -63,13 +63,18 @@ func (j *activeJob) isGuarded(name string) bool {
 	return !j.Grading.KeepTests && (source.IsTest(name) || j.Grading.IsByTest() && source.IsRunnerSettings(name))
 }
 
-// canInterfere reports whether a new test could change the grade. Where each test is
-// judged by itself, a Python or JavaScript file cannot, and it may well be code
-// that only has a test's name.
+// canInterfere reports whether a new test could change the grade. One that cannot may
+// well be code that only has a test's name. It cannot where the report tells it from
+// the required tests by its file, as Python's and Jest's do.
 func (j *activeJob) canInterfere(name string) bool {
-	language := source.LanguageOf(name)
-	return !j.Grading.IsByTest() || source.IsInTestFolder(name) || source.IsRunnerSettings(name) ||
-		language != source.Python && language != source.JavaScript
+	switch {
+	case !j.Grading.IsByTest() || source.IsInTestFolder(name) || source.IsRunnerSettings(name):
+		return true
+	case source.LanguageOf(name) == source.JavaScript:
+		return slices.ContainsFunc(j.Grading.Checks, func(check cases.Check) bool { return check.Report == report.JUnit })
+	default:
+		return source.LanguageOf(name) != source.Python
+	}
 }
 
 // restoreOriginals puts back the guarded files that the patch touched, and returns

@@ -34,7 +34,6 @@ func (t *Tests) readGo(data []byte) {
 			break
 		}
 	}
-	t.preferFailures()
 }
 
 // readCargo reads libtest's lines, since its JSON needs a nightly compiler. Only
@@ -59,7 +58,6 @@ func (t *Tests) readCargo(output string) {
 			t.readCargoTest(target, line)
 		}
 	}
-	t.preferFailures()
 }
 
 // cargoTarget turns "Running tests/a.rs (target/debug/deps/a-1f2e)" into "a tests/a.rs".

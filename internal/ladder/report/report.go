@@ -81,6 +81,7 @@ func (t *Tests) Read(format Format, data []byte) (err error) {
 	if t.isOverLimit() {
 		return fmt.Errorf("the report has more than the limit of %d tests", MaxTests)
 	}
+	t.preferFailures()
 	return err
 }
 
@@ -104,19 +105,24 @@ func (t *Tests) nameOf(parts ...string) string {
 func (t *Tests) pass(name string) {
 	t.passCounts[name]++
 	if count := t.passCounts[name]; count > 1 {
-		name = fmt.Sprintf("%s #%d", name, count)
+		name = numbered(name, count)
 	}
 	t.Passed[name] = true
 }
 
 func (t *Tests) fail(name, output string) { t.Failed[name] = cut(output, maxOutput) }
 
-// preferFailures is for runners whose names are unique. There, a test that both
-// passed and failed has printed the first itself.
+// preferFailures takes back every pass under a name that also failed. Such a pass may
+// be a stand-in for the real test, or only printed.
 func (t *Tests) preferFailures() {
 	for name := range t.Failed {
 		delete(t.Passed, name)
+		for count := 2; count <= t.passCounts[name]; count++ {
+			delete(t.Passed, numbered(name, count))
+		}
 	}
 }
+
+func numbered(name string, count int) string { return fmt.Sprintf("%s #%d", name, count) }
 
 func cut(s string, length int) string { return s[:min(len(s), length)] }

@@ -60,7 +60,7 @@ func TestAPackageThatDoesNotBuildHasTheCompilersWords(t *testing.T) {
 func TestTestsOfOneNameAreCounted(t *testing.T) {
 	t.Parallel()
 	tests := New("/project")
-	require.NoError(t, tests.Read(JUnit, []byte(`<testcase name="a"/><testcase name="a"><failure/></testcase><testcase name="a"/>`)))
+	require.NoError(t, tests.Read(JUnit, []byte(`<testcase name="a"/><testcase name="a"/>`)))
 	assert.Equal(t, map[string]bool{"a": true, "a #2": true}, tests.Passed)
 }
 
@@ -68,6 +68,7 @@ func TestAPrintedPassDoesNotHideAFailure(t *testing.T) {
 	t.Parallel()
 	for format, data := range map[Format]string{
 		Go:    `{"Action":"fail","Package":"p","Test":"T"}` + "\n" + `{"Action":"pass","Package":"p","Test":"T"}`,
+		JUnit: `<testcase name="a"/><testcase name="a"><failure/></testcase><testcase name="a"/>`,
 		Cargo: "running 1 test\ntest a ... ok\ntest a ... FAILED\n",
 	} {
 		tests := New("/project")
