@@ -24,7 +24,7 @@ func TestWhy(t *testing.T) {
 
 func TestAMergePackageHoldsAnyNameAndCheck(t *testing.T) {
 	const check = "cat <<'X'\n```\nX"
-	doc, err := Parse(state.KindPackage, MergePackage("Merge branch 'a' into b", "a", []string{"it's\n```.txt"}, []string{check}))
+	doc, err := Parse(state.KindPackage, MergePackage("Merge branch 'a' into b", "a", "abc", []Conflict{{Path: "it's\n```.txt"}}, []string{check}))
 	require.NoError(t, err)
 	require.Equal(t, "Merge branch 'a' into b", doc.Title)
 	require.Len(t, doc.Checks, 2)

@@ -102,6 +102,11 @@ func (req *StartRequest) nameWorktree(ctx context.Context, p *project.Project, e
 	isUsed := func(slug string) bool { return exists(slug) && hasHeldRun(folderOf(slug), p.Backend) }
 	if slug := withSuffix(req.Slug, isUsed); exists(slug) {
 		req.Slug = slug
+		// The slug was chosen so that its branch was free.
+		if strings.Contains(req.Branch, config.SlugPlaceholder) {
+			req.Branch = req.branchName()
+			return nil
+		}
 		// A worktree that was only half made has no branch.
 		on, _ := vcs.Open(folderOf(slug), p.Backend, p.Env).Resolve(ctx, "")
 		if strings.HasPrefix(on.Branch, req.branchName()) && on.Branch != req.From.Branch {

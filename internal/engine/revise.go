@@ -138,6 +138,9 @@ func (tx *Tx) attachRevision(t *artifact.Task) error {
 	if undone := lineage.Undone; undone != nil && undone.Phase == t.Phase && t.Kind != state.KindPR {
 		t.Notes = append(t.Notes, artifact.UndoneNote(*undone))
 	}
+	if lineage.Merge != nil {
+		t.Notes = append(t.Notes, artifact.MergeNote)
+	}
 	if len(lineage.Revisions) == 0 {
 		return nil
 	}
@@ -211,7 +214,15 @@ func (tx *Tx) beginMerge(in Incoming) error {
 	if in.IsBase {
 		merge.BaseTree = marked.TheirTree
 	}
-	pack := project.ParseDocument(state.KindPackage, artifact.MergePackage(title, in.Name, marked.Conflicts, tx.latestChecks()))
+	changed, err := tx.workcopy().ChangedPaths(tx.ctx, r.Phase.Base.ID, marked.Tree)
+	if err != nil {
+		return err
+	}
+	var conflicts []artifact.Conflict
+	for _, file := range marked.Conflicts {
+		conflicts = append(conflicts, artifact.Conflict{Path: file, Untouched: !slices.Contains(changed, file)})
+	}
+	pack := project.ParseDocument(state.KindPackage, artifact.MergePackage(title, in.Name, in.Commit, conflicts, tx.latestChecks()))
 	event, err := r.BeginMerge(merge, treeOfBuilt(marked), pack.Result())
 	if err != nil {
 		return err

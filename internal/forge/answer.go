@@ -41,7 +41,7 @@ func (pub *publication) answer(ctx context.Context) error {
 			if !exists || talk.answered[key] {
 				continue
 			}
-			words := answerText(plannedAnswer(plan, label(threadsBefore(pub.run, i)+n)), pub.run, phases)
+			words := answerText(state.PlannedAnswer(plan, state.ThreadLabel(pub.run.ThreadsBefore(i)+n)), pub.run, phases)
 			if err := pub.link.service.reply(ctx, pub.known.Number, t, marked(pub.link.outgoing(words), key)); err != nil {
 				return err
 			}
@@ -55,43 +55,12 @@ func (pub *publication) answer(ctx context.Context) error {
 	return pub.known.save()
 }
 
-// threadsBefore counts the threads of the revisions before the ith. Labels go on
-// from there, so that a line left over in the plan answers nothing new.
-func threadsBefore(r *state.Run, i int) (count int) {
-	for _, revision := range r.Lineage.Revisions[:i] {
-		count += len(revision.Threads)
-	}
-	return count
-}
-
-// plannedAnswer returns what the plan's last line on a comment says, or "".
-func plannedAnswer(plan, label string) string {
-	const longest = 4000
-	labelled := regexp.MustCompile("(?i)^[\\s*_`|+-]*(?:comment )?(C\\d+)[*_`]*\\s*[:|—–-][\\s*_`]*")
-	var answer []string
-	continues := false
-	for line := range strings.Lines(plan) {
-		line = strings.TrimSpace(line)
-		match := labelled.FindStringSubmatch(line)
-		switch {
-		case match != nil && strings.EqualFold(match[1], label):
-			answer = []string{line[len(match[0]):]}
-			continues = true
-		case match != nil, line == "", strings.HasPrefix(line, "#"):
-			continues = false
-		case continues:
-			answer = append(answer, line)
-		}
-	}
-	return text.Line(strings.Join(answer, " "), longest)
-}
-
 // answerText names the commits that settle a comment, or gives the planner's reason.
 func answerText(planned string, r *state.Run, phases []state.PastPhase) string {
 	if declined := regexp.MustCompile("(?i)^(declined?|no change)\\b[\\s*_`:,.—–-]*").FindString(planned); declined != "" {
 		return strings.TrimSuffix("No change: "+planned[len(declined):], ": ")
 	}
-	lead := text.Join("\n\n", planned, "This was taken up together with other feedback, in:")
+	lead := text.Join("\n\n", planned, "Taken up in:")
 	inPhases := regexp.MustCompile(`(?i)^(?:(?:fixed|done|addressed|settled) )?(?:in |by )?phases? \d[\d.]*(?:(?:,| and|, and) (?:phase )?\d[\d.]*)*`).FindString(planned)
 	numbers := regexp.MustCompile(`\d+(\.\d+)*`).FindAllString(inPhases, -1)
 	named := slices.DeleteFunc(slices.Clone(phases), func(p state.PastPhase) bool {
@@ -113,5 +82,5 @@ func answerText(planned string, r *state.Run, phases []state.PastPhase) string {
 	case planned != "" && inPhases == "":
 		return "No change: " + planned
 	}
-	return "No change: this was read, and the work on it led to no commit."
+	return "No change: the work on this led to no commit, or its commit was taken back."
 }

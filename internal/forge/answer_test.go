@@ -19,11 +19,11 @@ func TestAnAnswerNamesTheCommitOrTheReason(t *testing.T) {
 		"C1: phases 3 and 4\nC12: declined: x": "Addressed in:" + both,
 		"`C1`: declined: It is\nmeant.\n\nPS":  "No change: It is meant.",
 		"| C1 | Declined — see phase 3":        "No change: see phase 3",
-		"C1: phase 5":                          "No change: this was read, and the work on it led to no commit.",
-		"C1: see the new test":                 "see the new test\n\nThis was taken up together with other feedback, in:" + both,
-		"C10: phase 3":                         "This was taken up together with other feedback, in:" + both,
+		"C1: phase 5":                          "No change: the work on this led to no commit, or its commit was taken back.",
+		"C1: see the new test":                 "see the new test\n\nTaken up in:" + both,
+		"C10: phase 3":                         "Taken up in:" + both,
 	} {
-		require.Equal(t, want, answerText(plannedAnswer(plan, "C1"), &state.Run{}, phases), plan)
+		require.Equal(t, want, answerText(state.PlannedAnswer(plan, "C1"), &state.Run{}, phases), plan)
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"apnea/internal/fault"
+	"apnea/internal/state"
 	"apnea/internal/text"
 )
 
@@ -61,8 +63,8 @@ func quoteChecks(ctx context.Context, a api, failed []check) (string, error) {
 		log := ""
 		if c.logPath != "" {
 			whole, err := a.log(ctx, c.logPath)
-			if hasStatus(err, 403, 404, 410) {
-				whole = "The log has expired, or cannot be read with this login."
+			if fault.Is(err, RequestFailed) {
+				whole = "The log has expired, or cannot be read."
 			} else if err != nil {
 				return "", err
 			}
@@ -96,13 +98,10 @@ func quoteComments(comments []comment, limit int) string {
 	return strings.Join(parts, "")
 }
 
-// label is what agents call a run's nth thread, counted from 0.
-func label(n int) string { return fmt.Sprintf("C%d", n+1) }
-
 func quoteThreads(threads []openThread, firstLabel int) string {
 	var out strings.Builder
 	for i, t := range threads {
-		fmt.Fprintf(&out, "\n### Comment %s\n", label(firstLabel+i))
+		fmt.Fprintf(&out, "\n### Comment %s\n", state.ThreadLabel(firstLabel+i))
 		if t.path != "" {
 			fmt.Fprintf(&out, "\nIt is about line %d of:\n\n%s", t.line, quoted(t.path, 1<<10))
 		}

@@ -186,13 +186,14 @@ func (f *Follower) work(ctx context.Context, found news) error {
 		refusal.NeedsPerson = true
 		return refusal
 	}
-	if !isFree {
-		f.roundsUsed++
-	}
 	f.isPublished = false
 	f.redSince = time.Time{}
 	f.Publish.Person = state.Vouching{}
 	_, err := f.takeUp(ctx, found)
+	// A forge that fails before any agent is called uses no round.
+	if !isFree && !fault.Is(err, RateLimited) && !fault.Is(err, RequestFailed) {
+		f.roundsUsed++
+	}
 	return err
 }
 

@@ -203,7 +203,7 @@ func (pub *publication) reportEnded(ctx context.Context, ended pull) error {
 		return err
 	}
 	if !wasPushed {
-		return fault.New(PREnded, "%s is %s, so the later commits of %s were not pushed; reopen it, or take them to a new run with --from",
+		return fault.New(PREnded, "%s is %s, so the later commits of %s were not pushed; to go on from them, use `apnea run --from %[3]s GOAL`",
 			pub.result.URL, ended.state, project.Branch(pub.run))
 	}
 	pub.did("%s is %s", pub.result.URL, ended.state)
@@ -231,8 +231,13 @@ func (pub *publication) chooseBase(ctx context.Context) (string, error) {
 	switch {
 	case err != nil, hasStart:
 	case pub.Base == "" && from.Branch != "" && base != pub.nameOnRemote(from.Branch):
-		err = fault.New(PRFailed, "the run builds on %s, which %s does not have; publish that first, or let this pull request carry its commits too", from.Branch, remote).
-			Try(text.Command("apnea", "pr", "--base", usual))
+		refusal := fault.New(PRFailed, "the run builds on %s, which %s does not have; publish that first, or let this pull request carry its commits too", from.Branch, remote)
+		for _, listed := range pub.project.Runs() {
+			if listed.Branch == from.Branch && listed.Status == project.Done {
+				refusal.Ways = []string{text.Command("apnea", "pr", "--run", listed.Slug)}
+			}
+		}
+		err = refusal.Try(text.Command("apnea", "pr", "--base", usual))
 	default:
 		pub.remark("the run began on commits that %s/%s does not have, so the pull request carries those too", remote, base)
 	}

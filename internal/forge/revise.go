@@ -41,7 +41,27 @@ func (v *Reviser) WithText(ctx context.Context, wanted string) (*state.Run, erro
 	if request.IsUnderWay(r) {
 		return driver.Drive(ctx, v.Engine, v.Drive)
 	}
+	if err := refuseIfMerged(ctx, v.Engine.Project, r); err != nil {
+		return nil, err
+	}
 	return v.reopen(ctx, func(tx *engine.Tx) error { return tx.Revise(request) })
+}
+
+// refuseIfMerged spares work that could not be published. A forge that cannot be
+// asked holds nothing up.
+func refuseIfMerged(ctx context.Context, p *project.Project, r *state.Run) error {
+	known, err := readRecord(p.Store, r)
+	if err != nil || known.Number == 0 {
+		return err
+	}
+	l, err := findLink(ctx, p)
+	if err != nil || l.connect(ctx) != nil {
+		return ctx.Err()
+	}
+	if found, _ := l.service.pull(ctx, known.Number); found.state == pullMerged {
+		return fault.New(PREnded, "%s is merged, so a further change needs a new run; fetch, then start one with `apnea run --from %s/%s GOAL`", known.URL, l.base.Name, found.base)
+	}
+	return nil
 }
 
 // reopen makes a change to the finished run, and drives what comes of it.
@@ -51,7 +71,11 @@ func (v *Reviser) reopen(ctx context.Context, change func(*engine.Tx) error) (*s
 	}
 	err := v.Engine.With(ctx, engine.Terms{Command: "revise"}, func(tx *engine.Tx) error {
 		if err := tx.Run.RequireDone("a revision"); err != nil {
-			return fault.From(err).Try("apnea run", "apnea amend plan --note 'What else is wanted.'")
+			refusal := fault.From(err).Try("apnea run", "apnea amend plan --note 'What else is wanted.'")
+			if isReopened(tx.Run) {
+				refusal.Message += ". To withdraw the last revision, use `apnea finish` and then `apnea run`; `apnea abandon` would end the whole run"
+			}
+			return refusal
 		}
 		if _, err := tx.CheckRoster(v.Drive.Options); err != nil {
 			return err
@@ -303,11 +327,11 @@ func (n *news) request(ctx context.Context) (engine.Request, error) {
 		request.Checks = append(request.Checks, checkKey(n.pull, c))
 		checkCount = text.Count(len(n.failed), "failed check")
 	}
-	first := threadsBefore(n.run, len(n.run.Lineage.Revisions))
+	first := n.run.ThreadsBefore(len(n.run.Lineage.Revisions))
 	for _, t := range n.threads {
 		request.Threads = append(request.Threads, t.key)
 		threadCount = text.Count(len(n.threads), "comment")
-		rule = fmt.Sprintf(answerRule, label(first))
+		rule = fmt.Sprintf(answerRule, state.ThreadLabel(first))
 	}
 	request.Title = text.Join(" and ", checkCount, threadCount)
 	lead := fmt.Sprintf("Answer the pull request's %s. Mend the cause of a failure, and never weaken or skip the check.", request.Title)

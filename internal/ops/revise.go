@@ -6,6 +6,7 @@ import (
 
 	"apnea/internal/fault"
 	"apnea/internal/forge"
+	"apnea/internal/reply"
 	"apnea/internal/state"
 )
 
@@ -55,7 +56,6 @@ func (s *Session) revise(ctx context.Context, req ReviseRequest) (RunResult, err
 		return RunResult{}, err
 	}
 	result := s.describeFinished(revised.Run)
-	url, pushed, err := forge.Known(s.project, revised.Run)
 	if !revised.Changed {
 		result.Message = "nothing to take up from " + revised.URL
 		result.Lines = []string{revised.Checks}
@@ -63,10 +63,17 @@ func (s *Session) revise(ctx context.Context, req ReviseRequest) (RunResult, err
 	if revised.Changed && revised.Run.Phase.Skipped {
 		result.Lines = append(result.Lines, "the planner added no phase; read why: "+s.qualifyCommand(revised.Run, "apnea show plan"))
 	}
-	if url != "" && (revised.Changed || pushed != revised.Run.Phase.Base.Head) {
+	if revised.Changed && revised.URL != "" {
 		result.Guide.Command = s.qualifyCommand(revised.Run, "apnea pr")
 	}
-	return result, err
+	return result, nil
+}
+
+// pointToPR names `apnea pr` next while the run's pull request lacks its last commit.
+func (s *Session) pointToPR(r *state.Run, guide *reply.Guide) {
+	if url, pushed, _ := forge.Known(s.project, r); url != "" && pushed != r.Phase.Base.Head {
+		guide.Command = s.qualifyCommand(r, "apnea pr")
+	}
 }
 
 func (s *Session) reviseWithText(ctx context.Context, reviser *forge.Reviser, req ReviseRequest) (*state.Run, error) {

@@ -113,6 +113,7 @@ func (s *Session) describeFinished(r *state.Run) RunResult {
 	if slices.ContainsFunc(r.Phases, func(phase state.PastPhase) bool { return phase.Kept }) {
 		result.Message += ", beside those that the coder made itself"
 	}
+	s.pointToPR(r, &result.Guide)
 	for _, commit := range result.Commits {
 		result.Lines = append(result.Lines, fmt.Sprintf("  %.12s %s", commit.ID, commit.Subject))
 	}

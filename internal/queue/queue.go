@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 
 	"github.com/google/uuid"
 
@@ -64,6 +65,9 @@ func (q Queue) Add(ctx context.Context, goal Goal, after string) (Goal, error) {
 			}
 			goal.After = earlier.Number
 		}
+		if at := slices.IndexFunc(c.Goals, func(other Goal) bool { return other.Closes == goal.Closes }); at >= 0 && goal.Closes != "" {
+			return fault.New(fault.Usage, "that issue is goal %d already; drop that to queue it again", c.Goals[at].Number)
+		}
 		wanted := vcs.Slug(cmp.Or(goal.Slug, goal.Text))
 		goal.Slug = wanted
 		for n := 2; slices.ContainsFunc(c.Goals, func(other Goal) bool { return other.Slug == goal.Slug }); n++ {
@@ -99,7 +103,8 @@ func (q Queue) Drop(ctx context.Context, names []string) (dropped []Row, err err
 			case going[row.Number]:
 				dropped = append(dropped, row)
 			case going[row.After] && row.run == nil:
-				return fault.New(UnknownGoal, "goal %d is to build on goal %d; drop them together", row.Number, row.After)
+				together := slices.Concat([]string{"apnea", "queue", "drop"}, names, []string{strconv.Itoa(row.Number)})
+				return fault.New(fault.Busy, "goal %d is to build on goal %d; drop them together", row.Number, row.After).Try(text.Command(together...))
 			}
 		}
 		c.Goals = slices.DeleteFunc(c.Goals, func(g Goal) bool { return going[g.Number] })

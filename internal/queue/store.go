@@ -85,7 +85,7 @@ func (c *contents) find(name string) (*Goal, error) {
 			return &c.Goals[i], nil
 		}
 	}
-	return nil, fault.New(UnknownGoal, "the queue has no goal %q; give its number or its name", name).Try("apnea queue list")
+	return nil, fault.New(UnknownGoal, "the queue has no goal %q; give its number or its name, or build on a finished run's branch with --from", name).Try("apnea queue list")
 }
 
 func (c *contents) numbered(number int) *Goal {

@@ -75,6 +75,9 @@ func (r *Run) listPhases(res Result) ([]PlannedPhase, error) {
 		finished[i].Section = 0
 	}
 	if len(res.Outline) == 0 {
+		if res.Phases == 0 && r.isPlanningAnswers() {
+			return finished, nil
+		}
 		if res.Phases == 0 {
 			return nil, nil
 		}
@@ -187,7 +190,7 @@ func (r *Run) endlessPlanKey() string { return "unlisted:" + strconv.Itoa(r.Phas
 func (r *Run) CanAcceptPlan(res Result) error {
 	phases, err := r.listPhases(res)
 	if len(phases) > 0 && len(phases) == r.finishedCount() {
-		return r.requireChecksMet()
+		return cmp.Or(r.requireChecksMet(), r.requireReasons(res.Body))
 	}
 	return err
 }
