@@ -27,17 +27,18 @@ linters:
           deny:
             - { pkg: github.com/go-git, desc: the git binary reads and writes users' repositories }
         pure:
-          files: ["**/internal/{state,artifact,narrate,script,jsonc,source,ladder/rules,ladder/report}/*.go", "!$test"]
+          files: ["**/internal/{state,artifact,evidence,narrate,script,jsonc,source,ladder/rules,ladder/report}/*.go", "!$test"]
           deny:
             - { pkg: os, desc: this package is pure }
             - { pkg: apnea/internal/disk, desc: this package is pure }
             - { pkg: apnea/internal/proc, desc: this package is pure }
         # One rule for each row of the map in docs/architecture.md.
         base:
-          files: ["**/internal/{state,disk,proc,reply,fault,text,jsonc}/*.go", "!$test"]
+          files: ["**/internal/{state,disk,proc,reply,fault,text,jsonc,secret}/*.go", "!$test"]
           deny:
             - { pkg: apnea/internal/harness, desc: &down imports run downwards }
             - { pkg: apnea/internal/script, desc: *down }
+            - { pkg: apnea/internal/evidence, desc: *down }
             - { pkg: apnea/internal/narrate, desc: *down }
         below-harness:
           files: ["**/internal/sandbox/*.go", "!$test"]
@@ -50,7 +51,7 @@ linters:
           deny:
             - { pkg: apnea/internal/state, desc: *down }
         below-services:
-          files: ["**/internal/{state,disk,proc,reply,fault,text,harness,script,narrate,jsonc}/*.go", "!$test"]
+          files: ["**/internal/{state,disk,proc,reply,fault,text,acp,harness,script,evidence,narrate,jsonc}/*.go", "!$test"]
           deny:
             - { pkg: apnea/internal/store, desc: *down }
             - { pkg: apnea/internal/vcs, desc: *down }
@@ -60,7 +61,7 @@ linters:
             - { pkg: apnea/internal/artifact, desc: *down }
             - { pkg: apnea/internal/scratch, desc: *down }
         below-project:
-          files: ["**/internal/{state,disk,proc,reply,fault,text,harness,sandbox,script,narrate,jsonc,store,vcs,panes,verify,config,artifact,scratch,workcopy}/*.go", "!$test"]
+          files: ["**/internal/{state,disk,proc,reply,fault,text,harness,sandbox,acp,script,evidence,narrate,secret,backup,jsonc,store,vcs,panes,verify,config,artifact,scratch,workcopy}/*.go", "!$test"]
           deny:
             - { pkg: apnea/internal/project, desc: *down }
             - { pkg: apnea/internal/engine, desc: *down }
