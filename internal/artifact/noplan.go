@@ -21,7 +21,7 @@ func subjectOf(goal string) string {
 	first, _, _ := strings.Cut(Body(goal), "\n")
 	subject := text.Line(strings.TrimLeft(first, "# "), longest)
 	if space := strings.LastIndexByte(subject, ' '); space > 0 && strings.HasSuffix(subject, "…") {
-		subject = subject[:space]
+		return subject[:space] + "…"
 	}
 	return strings.TrimRight(subject, ".,;:")
 }

@@ -34,6 +34,9 @@ type PlanPhase struct {
 	// Checks are the section's fences marked `sh verify`. There are none if one
 	// of them cannot run, since a plan may only sketch its checks.
 	Checks []string
+	// ClosingChecks are the plan's fences with that mark that belong to no phase. Only
+	// the last phase has them.
+	ClosingChecks []string
 }
 
 func readPlan(f frontMatter, body string) (Plan, error) {
@@ -44,6 +47,7 @@ func readPlan(f frontMatter, body string) (Plan, error) {
 	parts := outlineOf(body)
 	headings := findPhaseHeadings(parts, declared)
 	phases := phaseSections(body, parts, headings)
+	giveClosingChecks(phases, parts)
 	if len(phases) > state.MostPhases {
 		return Plan{}, fmt.Errorf("the plan has more than the limit of %d phases: divide the goal among several runs", state.MostPhases)
 	}

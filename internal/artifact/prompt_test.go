@@ -85,6 +85,15 @@ func TestAContinuedConversationGetsOnlyWhatIsNew(t *testing.T) {
 	assert.NotContains(t, prompt, "# Reviewer")
 }
 
+func TestACheckBesideThePhasesGatesTheLast(t *testing.T) {
+	t.Parallel()
+	plan, err := artifact.Parse(state.KindPlan, "---\nstatus: done\n---\n## Phase 1: One\n\n```sh verify\ntrue\n```\n\n## Verification\n\n```sh verify\nfalse\n```\n")
+	require.NoError(t, err)
+	pack, err := artifact.Parse(state.KindPackage, plan.Plan.Phases[0].Package(true))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"true", "false"}, pack.Checks)
+}
+
 func TestAnApprovalMayEndWithThePullRequest(t *testing.T) {
 	t.Parallel()
 	const whole = "# Add it\n\nWhy.\n\n## Left out\n\nThe rest.\n"
@@ -93,11 +102,14 @@ func TestAnApprovalMayEndWithThePullRequest(t *testing.T) {
 		"### PULL REQUEST:\r\n\r\n# Add it\r\n\r\nWhy.\r\n\r\n## Left out\r\n\r\nThe rest.": whole,
 		"**Pull request**\n\n**Title:** Add it\n\nWhy.\n\n## Left out\n\nThe rest.":         whole,
 		"## Pull Request\n\n### Title\n\nAdd it\n\nWhy.\n\n## Left out\n\nThe rest.":        whole,
-		"## Pull request\n\nAdd it":         "# Add it\n",
-		"## Pull request\n":                 "",
-		"## Pull request\n\nN/A":            "",
-		"```\n## Pull request\nAdd it\n```": "",
-		"## Pull request size\n\nIs fine.":  "",
+		"## Pull request\n\nAdd it":                                   "# Add it\n",
+		"## Pull request\n":                                           "",
+		"## Pull request\n\nAdd it\n\n## Nits\n\n- rename x":          "# Add it\n",
+		"## Pull request\n\n## Summary\n\nWhy.":                       "",
+		"## Pull request\n\nThis change lets readers\nunderstand it.": "",
+		"## Pull request\n\nN/A":                                      "",
+		"```\n## Pull request\nAdd it\n```":                           "",
+		"## Pull request size\n\nIs fine.":                            "",
 	} {
 		doc, err := artifact.Parse(state.KindCodeReview, "---\nstatus: done\nverdict: APPROVED\n---\nFine.\n\n"+ending)
 		require.NoError(t, err)

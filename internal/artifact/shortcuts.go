@@ -4,13 +4,42 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"apnea/internal/state"
 )
 
 // Package returns a phase's section as a package of its own.
 func (phase PlanPhase) Package(last bool) string {
-	return fmt.Sprintf("---\nstatus: done\ntitle: %s\nlast: %t\n---\n%s\n", phase.Title, last, phase.Text)
+	pack := fmt.Sprintf("---\nstatus: done\ntitle: %s\nlast: %t\n---\n%s\n", phase.Title, last, phase.Text)
+	for _, check := range phase.ClosingChecks {
+		pack += "\n### A check on the whole plan\n\n" + strings.Replace(fenced(check), "\n", "sh verify\n", 1)
+	}
+	return pack
+}
+
+// giveClosingChecks leaves no check unrun that stands beside the phases, as in a
+// closing section "Verification".
+func giveClosingChecks(phases []PlanPhase, parts []part) {
+	taken := map[string]bool{}
+	for _, phase := range phases {
+		for _, check := range phase.Checks {
+			taken[check] = true
+		}
+		// An outline may sketch checks, which are its own too.
+		if phase.Checks == nil && strings.Contains(phase.Text, phaseCheckMark) {
+			for _, fence := range fencesMarked(outlineOf(phase.Text), phaseCheckMark) {
+				taken[strings.TrimRight(fence.code, "\n")] = true
+			}
+		}
+	}
+	for _, fence := range fencesMarked(parts, phaseCheckMark) {
+		if code := strings.TrimRight(fence.code, "\n"); !taken[code] && len(phases) > 0 {
+			last := &phases[len(phases)-1]
+			last.ClosingChecks = append(last.ClosingChecks, code)
+		}
+	}
 }
 
 // asksForPackage reads a coder's `rework: phase_package`. Any other value was never
@@ -34,16 +63,36 @@ func cutPullRequest(body string) (review, description string) {
 	if start < 0 {
 		return body, ""
 	}
-	_, rest, _ := strings.Cut(body[parts[start].offset:], "\n")
+	end := start + 1
+	for end < len(parts) && !parts[end].beginsRemarks() {
+		end++
+	}
+	review = trimBlankLines(body[:parts[start].offset])
+	if end < len(parts) {
+		review += "\n\n" + body[parts[end].offset:]
+	}
+	_, rest, _ := strings.Cut(textBetween(body, parts, start, end), "\n")
 	first, rest, _ := strings.Cut(trimBlankLines(rest), "\n")
 	title := withoutLabel(plainHeading(strings.TrimLeft(first, "# ")), "title")
 	if title == "" {
 		title, rest, _ = strings.Cut(trimBlankLines(rest), "\n")
 	}
-	if state.SaysNothing(title) || strings.HasPrefix(title, "```") {
+	if !isTitle(title, rest) {
 		return body, ""
 	}
-	return trimBlankLines(body[:parts[start].offset]), strings.TrimSpace("# "+strings.TrimSpace(title)+"\n\n"+trimBlankLines(rest)) + "\n"
+	return review, strings.TrimSpace("# "+strings.TrimSpace(title)+"\n\n"+trimBlankLines(rest)) + "\n"
+}
+
+// beginsRemarks recognises a heading under which a review goes on after the description.
+func (p part) beginsRemarks() bool {
+	return p.isHeading() && slices.Contains([]string{"nits", "later", "for later", "findings", "notes for the coder"}, strings.Join(p.words(), " "))
+}
+
+// isTitle tells a title from a section's heading, and from the first line of a paragraph.
+func isTitle(line, rest string) bool {
+	next, _ := utf8.DecodeRuneInString(rest)
+	isSection := slices.Contains([]string{"summary", "description", "overview", "changes", "what", "why", "body"}, strings.ToLower(strings.Trim(line, ": ")))
+	return !isSection && !unicode.IsLower(next) && !state.SaysNothing(line) && !strings.HasPrefix(line, "```")
 }
 
 // withoutLabel takes off a leading "Title:", or all of a line that is only that word.
