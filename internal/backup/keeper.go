@@ -271,9 +271,9 @@ func (k *Keeper) save() error {
 	}
 	defer dir.Close()
 	if string(data) == "{}" && k.saved == nil {
-		err = dir.Put(inventoryFile, data)
+		err = dir.WriteNoSync(inventoryFile, data)
 	} else {
-		err = dir.Write(inventoryFile, data)
+		err = dir.WriteAtomic(inventoryFile, data)
 	}
 	if err != nil {
 		return fmt.Errorf("save the list of your files: %w", err)

@@ -61,7 +61,7 @@ func (a *app) path(name string) string {
 
 func writePages(dir *disk.Dir, cmd *cobra.Command) ([]string, error) {
 	pages := []string{pageName(cmd) + ".1"}
-	if err := dir.Put(pages[0], []byte(manPage(cmd))); err != nil {
+	if err := dir.WriteNoSync(pages[0], []byte(manPage(cmd))); err != nil {
 		return nil, fmt.Errorf("write %s: %w", pages[0], err)
 	}
 	for _, child := range cmd.Commands() {

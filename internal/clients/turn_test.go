@@ -83,7 +83,7 @@ func (s *seat) assign(kind state.Kind, round int) string {
 		Kind: kind, Root: s.repo, File: s.dir.Path(file), Brief: "README.md", Write: filepath.Join(s.outbox, name),
 		Package: "README.md", Verify: "apnea verify", Goal: "Greet.", Phase: 1, Round: round,
 	}
-	require.NoError(s, s.dir.Put(file, []byte(task.Text())))
+	require.NoError(s, s.dir.WriteNoSync(file, []byte(task.Text())))
 	require.NoError(s, os.MkdirAll(filepath.Dir(task.Write), 0o777))
 	require.NoError(s, s.Send(s.Context(), s.pane, task.Prompt()))
 	return task.Write

@@ -84,7 +84,7 @@ func newWorld(t *testing.T, flavour testenv.Flavour) *world {
 		".config/opencode/opencode.json": fmt.Sprintf(`{"model":"mock/mock-model","provider":{"mock":{"npm":"@ai-sdk/openai-compatible",`+
 			`"options":{"baseURL":"%s/opencode/v1","apiKey":%q},"models":{"mock-model":{"cost":{"input":1,"output":1}}}}}}`, server.URL, key),
 	} {
-		require.NoError(t, home.Put(name, []byte(content)))
+		require.NoError(t, home.WriteNoSync(name, []byte(content)))
 	}
 	return w
 }

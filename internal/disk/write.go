@@ -12,9 +12,9 @@ import (
 	"syscall"
 )
 
-// Write replaces a file atomically and durably: temporary file, fsync, rename,
+// WriteAtomic replaces a file atomically and durably: temporary file, fsync, rename,
 // fsync of the folder. It makes missing folders.
-func (d *Dir) Write(name string, data []byte) error {
+func (d *Dir) WriteAtomic(name string, data []byte) error {
 	staged, err := d.Stage(name, data)
 	if err != nil {
 		return err
@@ -47,7 +47,7 @@ func (d *Dir) stage(name, unique string, data []byte) (*Staged, error) {
 	temp := path.Join(path.Dir(name), "."+path.Base(name)+unique+".tmp")
 	s := &Staged{Temp: temp, dir: d, name: name}
 	s.Discard()
-	if err := d.Put(temp, data); err != nil {
+	if err := d.WriteNoSync(temp, data); err != nil {
 		s.Discard()
 		return nil, err
 	}
@@ -70,8 +70,8 @@ func (s *Staged) Discard() {
 	}
 }
 
-// Put writes a file in place, with no sync. It makes missing folders.
-func (d *Dir) Put(name string, data []byte) error {
+// WriteNoSync writes a file in place, with no sync. It makes missing folders.
+func (d *Dir) WriteNoSync(name string, data []byte) error {
 	f, err := d.OpenIn(name, os.O_WRONLY|os.O_TRUNC)
 	if err != nil {
 		return err

@@ -29,7 +29,7 @@ func (pub *publication) byCommands(ctx context.Context) error {
 	}
 	// This also fits glab's argument, at four bytes a character.
 	body := d.within(map[string]int{gh: (&github{}).descriptionLimit(), glab: 30_000}[pub.link.client])
-	if err := pub.known.dir.Put(bodyFile, []byte(body+"\n")); err != nil {
+	if err := pub.known.dir.WriteNoSync(bodyFile, []byte(body+"\n")); err != nil {
 		return err
 	}
 	if pub.DryRun {

@@ -104,7 +104,7 @@ func (l *lockedRecord) save() error {
 	if err != nil {
 		return err
 	}
-	if err := l.dir.Write(recordFile, data); err != nil {
+	if err := l.dir.WriteAtomic(recordFile, data); err != nil {
 		return err
 	}
 	l.saved = l.record

@@ -52,7 +52,7 @@ func (s *store) writeProofFile(name, content string) (string, error) {
 		return "", err
 	}
 	defer dir.Close()
-	return s.place.Visible(dir.Path(name)), dir.Write(name, []byte(content))
+	return s.place.Visible(dir.Path(name)), dir.WriteAtomic(name, []byte(content))
 }
 
 func solutionHash(c *cases.Case) string {

@@ -72,6 +72,7 @@ func (s *Session) waysOn(r *state.Run, refusal *fault.Error) []string {
 		return []string{"apnea note --list"}
 	case state.SecretFile, state.DirtyOverlap, state.RestlessFile, state.BadPath:
 		return waysToDecideFiles(refusal)
+	default:
 	}
 	return nil
 }

@@ -68,7 +68,7 @@ func TestARecordThatIsLostOrCutShortStaysTruthful(t *testing.T) {
 	r.await(p)
 	name := r.host.file(p).name
 	whole := r.read(name)
-	require.NoError(t, r.host.Dir.Put(name, []byte(whole[:len(whole)-5])))
+	require.NoError(t, r.host.Dir.WriteNoSync(name, []byte(whole[:len(whole)-5])))
 	assert.Equal(t, Gone, r.probe(p).Activity)
 	require.NoError(t, r.host.Dir.Remove(name))
 	assert.Equal(t, Gone, r.probe(p).Activity)

@@ -94,7 +94,7 @@ func (v visible) quietSince(ctx context.Context, f file, r record, seen paneScre
 		return time.Time{}, ctx.Err()
 	}
 	if data, err := json.Marshal(now); err == nil {
-		_ = f.dir.Put(name, data)
+		_ = f.dir.WriteNoSync(name, data)
 	}
 	return now.At, nil
 }

@@ -81,7 +81,7 @@ func (f file) beside(suffix string) string { return strings.TrimSuffix(f.name, r
 func (f file) create(l Launch, at *place) error {
 	if rules := l.Command.Rules; rules.Text != "" {
 		name := f.beside(rules.Suffix)
-		if err := f.dir.Put(name, []byte(rules.Text)); err != nil {
+		if err := f.dir.WriteNoSync(name, []byte(rules.Text)); err != nil {
 			return fmt.Errorf("write the agent's permissions: %w", err)
 		}
 		l.Command.Argv = slices.Concat(l.Command.Argv, []string{rules.Flag, f.dir.Path(name)})

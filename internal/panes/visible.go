@@ -195,7 +195,7 @@ func (v visible) Close(ctx context.Context, p state.Pane) error {
 	}
 	seen, unseen := v.mux.readScreen(ctx, *r.Place)
 	if unseen == nil {
-		_ = f.dir.Put(f.beside(readableSuffix), []byte(seen.withoutPadding())) // Only a keepsake.
+		_ = f.dir.WriteNoSync(f.beside(readableSuffix), []byte(seen.withoutPadding())) // Only a keepsake.
 	}
 	// A server that cannot be reached has no pane that is provably ours.
 	if err := f.stop(ctx); err != nil || unseen != nil {

@@ -82,7 +82,7 @@ func TestAKnownClientShowsWhenItIsBusy(t *testing.T) {
 		r.expect("got", "first\nspin\n")
 		r.until("it is busy", func() bool { tail, _ := r.of(p).Tail(r.Context(), p); return strings.Contains(tail, "interrupt") })
 		assert.Equal(r, Working, r.probe(p).Activity)
-		require.NoError(r, r.host.Dir.Put("calm", nil))
+		require.NoError(r, r.host.Dir.WriteNoSync("calm", nil))
 		r.reach(p, Idle)
 	})
 }
@@ -185,7 +185,7 @@ func TestTmuxSplitsBesideTheUserAndThenUsesWindows(t *testing.T) {
 
 func TestTmuxStartsAServerWhereThereIsNone(t *testing.T) {
 	r := newRig(t, state.Tmux)
-	require.NoError(t, r.host.Dir.Put("server", []byte(r.tmux("display -p '#{pid}'"))))
+	require.NoError(t, r.host.Dir.WriteNoSync("server", []byte(r.tmux("display -p '#{pid}'"))))
 	r.tmux("kill-server")
 	r.dead(r.pid("server"))
 	p := r.start(listener)

@@ -141,5 +141,5 @@ func (f folder) change(ctx context.Context, edit func(*contents) error) error {
 	if len(c.Goals) > maxGoals || len(data) > disk.MaxFile {
 		return fault.New(fault.Usage, "the queue holds at most %d goals and 16 MiB; run or drop some first", maxGoals).Try("apnea queue run")
 	}
-	return dir.Write(queueFile, data)
+	return dir.WriteAtomic(queueFile, data)
 }

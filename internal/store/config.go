@@ -42,12 +42,12 @@ func (l *Locked) keepConfig(visible *disk.Dir) error {
 	kept, noCopy := l.home.Read(configCopy)
 	switch {
 	case err == nil && (noCopy != nil || !bytes.Equal(present, kept)):
-		return l.home.Write(configCopy, present)
+		return l.home.WriteAtomic(configCopy, present)
 	case !errors.Is(err, fs.ErrNotExist) || noCopy != nil:
 		return nil
 	case l.wasCleaned(visible):
 		l.notices = append(l.notices, ConfigFile+" was deleted, and is put back as it was when the run last changed")
-		return visible.Write(name, kept)
+		return visible.WriteAtomic(name, kept)
 	}
 	return l.home.Remove(configCopy)
 }

@@ -29,7 +29,7 @@ func (c Confirmations) Add(commands []string) error {
 		return err
 	}
 	for _, command := range commands {
-		err = errors.Join(err, dir.Write(confirmationOf(command), []byte(command)))
+		err = errors.Join(err, dir.WriteAtomic(confirmationOf(command), []byte(command)))
 	}
 	return errors.Join(err, dir.Close())
 }

@@ -71,9 +71,9 @@ func (s *Store) AskToStop(now bool) (needsSignal bool, err error) {
 		return false, nil
 	}
 	if _, command := lockHolder(dir, name); now && command == SharedDriver {
-		return false, dir.Put(stopFile, []byte(stopNow))
+		return false, dir.WriteNoSync(stopFile, []byte(stopNow))
 	}
-	return now, dir.Put(stopFile, nil)
+	return now, dir.WriteNoSync(stopFile, nil)
 }
 
 // StopNowAsked is for a driver that gets no signal.

@@ -90,7 +90,7 @@ func (l *Locked) recordRoot() error {
 	if known, _ := l.home.Read(rootFile); l.linked == "" || string(known) == l.root {
 		return nil
 	}
-	return l.home.Write(rootFile, []byte(l.root))
+	return l.home.WriteAtomic(rootFile, []byte(l.root))
 }
 
 // LinkedHome is the home of a linked checkout, and where that was last seen.

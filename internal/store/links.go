@@ -45,12 +45,12 @@ func ignoreEverything(visible *disk.Dir) error {
 		return nil
 	case len(rules) > 0:
 		// The user's own rules come later, so their exceptions still hold.
-		return visible.Write(ignoreFile, []byte("*\n"+text.Decode(rules)))
+		return visible.WriteAtomic(ignoreFile, []byte("*\n"+text.Decode(rules)))
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return err
 	}
 	// It is written in place, since nothing would hide a temporary file yet.
-	if err := visible.Put(ignoreFile, []byte("*\n")); err != nil {
+	if err := visible.WriteNoSync(ignoreFile, []byte("*\n")); err != nil {
 		_ = visible.Remove(ignoreFile) // jj would track an empty one.
 		return err
 	}

@@ -56,7 +56,9 @@ func (l *Locked) SyncBeforeSave(files ...string) {
 }
 
 // WriteAtomic replaces a file atomically and durably.
-func (l *Locked) WriteAtomic(file string, data []byte) error { return l.home.Write(nameOf(file), data) }
+func (l *Locked) WriteAtomic(file string, data []byte) error {
+	return l.home.WriteAtomic(nameOf(file), data)
+}
 
 // WriteNoSync writes a file in place. Give it to SyncBeforeSave if the state
 // relies on it.
@@ -64,7 +66,7 @@ func (l *Locked) WriteNoSync(file string, data []byte) error {
 	if err := l.makeFolder(path.Dir(nameOf(file))); err != nil {
 		return err
 	}
-	return l.home.Put(nameOf(file), data)
+	return l.home.WriteNoSync(nameOf(file), data)
 }
 
 // WriteWithBackup writes a file durably, and sets aside a different one in its way.

@@ -57,5 +57,5 @@ func (s *Store) EditNotes(ctx context.Context, r *state.Run, edit func(*state.No
 	if len(data) > disk.MaxFile {
 		return fault.New(fault.BadFile, "the notes would pass their limit of 16 MiB; drop some first").Try("apnea note --list")
 	}
-	return dir.Write(nameOf(notesPath(r)), data)
+	return dir.WriteAtomic(nameOf(notesPath(r)), data)
 }

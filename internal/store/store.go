@@ -189,5 +189,5 @@ func (s *Store) WriteExport(file string, data []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return dir.Path(nameOf(file)), dir.Put(nameOf(file), data)
+	return dir.Path(nameOf(file)), dir.WriteNoSync(nameOf(file), data)
 }

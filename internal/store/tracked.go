@@ -49,7 +49,7 @@ func (m *move) copyTracked(name string) error {
 	case m.home.Exists(name):
 		copyAs = m.noteStray(name)
 	case name == nameOf(StateFile):
-		if err := m.home.Write(unconfirmedFile, nil); err != nil {
+		if err := m.home.WriteAtomic(unconfirmedFile, nil); err != nil {
 			return err
 		}
 	}
@@ -61,7 +61,7 @@ func (m *move) copyTracked(name string) error {
 	if err != nil {
 		return err
 	}
-	return m.home.Write(copiesFile, list)
+	return m.home.WriteAtomic(copiesFile, list)
 }
 
 // Unconfirmed reports whether the state came from a file that the repository

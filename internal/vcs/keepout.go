@@ -101,7 +101,7 @@ func (k *keptOut) writePatterns(usersPatterns string) (string, error) {
 	if dir.Exists(name) {
 		return dir.Path(name), nil
 	}
-	return dir.Path(name), dir.Write(name, patterns)
+	return dir.Path(name), dir.WriteAtomic(name, patterns)
 }
 
 func (o *objects) NoLongerIgnored(ctx context.Context, paths []string) ([]string, error) {

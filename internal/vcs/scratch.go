@@ -94,7 +94,7 @@ func (s *scratch) onIndex() call { return call{index: s.index(), hold: s} }
 // writeInput writes a file for a command to read. Unlike a pipe, it is not cut short
 // when apnea is killed.
 func (s *scratch) writeInput(data []byte) (string, error) {
-	return s.dir.Path(s.name + ".input"), s.dir.Put(s.name+".input", data)
+	return s.dir.Path(s.name + ".input"), s.dir.WriteNoSync(s.name+".input", data)
 }
 
 // borrowIndex starts the scratch index as the given one, with its modification time,

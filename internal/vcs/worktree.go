@@ -102,7 +102,7 @@ func (j *jjRepo) addWorkspace(ctx context.Context, s *scratch, dir, name string)
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
 		return j.requireWorkspace(dir)
 	}
-	if err := cmp.Or(os.MkdirAll(filepath.Dir(dir), 0o777), s.dir.Put(mark, nil)); err != nil {
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(dir), 0o777), s.dir.WriteNoSync(mark, nil)); err != nil {
 		return err
 	}
 	if _, err := j.jj(ctx, s, "workspace", "add", "--name="+name, "--sparse-patterns=full", "--", dir); err != nil {

@@ -114,7 +114,7 @@ func (c *Case) RecordTests(ctx context.Context, lists map[string]TestList) error
 		return err
 	}
 	defer dir.Close()
-	if err := dir.Write(testsFile, []byte(files.Pretty(all))); err != nil {
+	if err := dir.WriteAtomic(testsFile, []byte(files.Pretty(all))); err != nil {
 		return err
 	}
 	return c.read(ctx)

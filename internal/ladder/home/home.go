@@ -139,7 +139,7 @@ func (p Place) Create() error {
 		return err
 	}
 	defer dir.Close()
-	if err := dir.Write(ignoreFile, []byte("*\n")); err != nil {
+	if err := dir.WriteAtomic(ignoreFile, []byte("*\n")); err != nil {
 		return err
 	}
 	p.mendLinks()

@@ -229,7 +229,7 @@ func (old oldStore) moveTo(ctx context.Context, destination string, names []stri
 		if clash || err != nil {
 			return false, err
 		}
-		if err := cmp.Or(syncFolders(filepath.Dir(destination), filepath.Dir(filepath.Dir(destination))), old.Write(intentFile, []byte(filepath.Base(destination)))); err != nil {
+		if err := cmp.Or(syncFolders(filepath.Dir(destination), filepath.Dir(filepath.Dir(destination))), old.WriteAtomic(intentFile, []byte(filepath.Base(destination)))); err != nil {
 			return false, err
 		}
 	}

@@ -132,7 +132,7 @@ func (l *Ledger) writeDocument(name, content string) error {
 	if len(content) > rules.MaxDocument {
 		return fault.New(rules.BadLadder, "the document would be larger than the limit of 1 MiB; shorten it")
 	}
-	return l.folderWith(name).Write(name, []byte(content))
+	return l.folderWith(name).WriteAtomic(name, []byte(content))
 }
 
 // DeleteLadder sets a ladder and its progress aside.
@@ -219,7 +219,7 @@ func (l *Ledger) SaveProgress(id string, p *rules.Progress) error {
 	if err != nil {
 		return err
 	}
-	return l.Write(documentName(ProgressFolder, id), data)
+	return l.WriteAtomic(documentName(ProgressFolder, id), data)
 }
 
 // BackUpLadder copies a stored document that is about to be replaced. It returns
@@ -249,5 +249,5 @@ func (l *Ledger) backUpDocument(name string) (string, error) {
 		return "", err
 	}
 	backup := fmt.Sprintf("%s.bak.%d", name, time.Now().UnixMilli())
-	return l.Path(backup), l.Write(backup, data)
+	return l.Path(backup), l.WriteAtomic(backup, data)
 }

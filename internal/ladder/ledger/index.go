@@ -153,7 +153,7 @@ func (l *Ledger) saveIndex() error {
 			data = append(data, formatRunRow(run)...)
 		}
 	}
-	return l.Write(indexName, append(data, indexEnd...))
+	return l.WriteAtomic(indexName, append(data, indexEnd...))
 }
 
 const digestsName = CacheFolder + "/cases-1.json"
@@ -169,5 +169,5 @@ func (l *Ledger) Digests() (cache cases.Cache) {
 // SaveDigests stores that cache.
 func (l *Ledger) SaveDigests(cache cases.Cache) error {
 	data, _ := json.Marshal(cache) // Strings always encode.
-	return l.Write(digestsName, data)
+	return l.WriteAtomic(digestsName, data)
 }

@@ -58,7 +58,7 @@ func (l *Ledger) SaveQueue() error {
 	if now == l.savedQueue {
 		return nil
 	}
-	if err := l.Write(QueueFile, []byte(now)); err != nil {
+	if err := l.WriteAtomic(QueueFile, []byte(now)); err != nil {
 		return err
 	}
 	l.savedQueue = now

@@ -36,7 +36,7 @@ func RunDir(store, id string) string { return path.Join(store, runFolder(id)) }
 
 // SaveLog replaces one of a run's logs.
 func (l *Ledger) SaveLog(id, name, content string) error {
-	return l.Write(path.Join(runFolder(id), name), []byte(content))
+	return l.WriteAtomic(path.Join(runFolder(id), name), []byte(content))
 }
 
 // Record reads a run's record.
@@ -74,7 +74,7 @@ func (l *Ledger) FindRun(word string) (*Record, error) {
 // AddRun turns a folder of the store, which holds a patch and logs, into a run.
 func (l *Ledger) AddRun(folder string, record *Record) error {
 	record.Format = currentFormat
-	if err := cmp.Or(l.dropIndex(), l.Put(path.Join(folder, recordName), []byte(files.Pretty(record)))); err != nil {
+	if err := cmp.Or(l.dropIndex(), l.WriteNoSync(path.Join(folder, recordName), []byte(files.Pretty(record)))); err != nil {
 		return err
 	}
 	entries, err := l.List(folder)
@@ -97,7 +97,7 @@ func (l *Ledger) SaveRecord(record *Record) error {
 	if err := l.dropIndex(); err != nil {
 		return err
 	}
-	if err := l.Write(path.Join(runFolder(record.ID), recordName), []byte(files.Pretty(record))); err != nil {
+	if err := l.WriteAtomic(path.Join(runFolder(record.ID), recordName), []byte(files.Pretty(record))); err != nil {
 		return err
 	}
 	l.Runs[slices.IndexFunc(l.Runs, func(r *rules.Run) bool { return r.ID == record.ID })] = &record.Run

@@ -78,6 +78,6 @@ func (f *Forge) selfSigned(host string) (tls.Certificate, error) {
 		return tls.Certificate{}, err
 	}
 	defer dir.Close()
-	err = dir.Put("cert.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: encoded}))
+	err = dir.WriteNoSync("cert.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: encoded}))
 	return tls.Certificate{Certificate: [][]byte{encoded}, PrivateKey: private}, err
 }
