@@ -20,7 +20,7 @@ func TestAHugeLineOfBadBytesTakesBoundedMemoryAndDisk(t *testing.T) {
 	r := newRig(t, state.Headless)
 	for _, client := range []string{"", "claude"} {
 		p := r.openCommand(harness.Command{Harness: client, Argv: []string{
-			"sh", "-c", `head -c 100000000 /dev/zero; printf '\377\376\nthe end\n'; grep VmHWM /proc/$PPID/status > peak; true`,
+			"sh", "-c", `grep VmHWM /proc/$PPID/status > peak; head -c 100000000 /dev/zero; printf '\377\376\nthe end\n'; grep VmHWM /proc/$PPID/status >> peak; true`,
 		}})
 		require.NoError(t, r.send(p, "first"))
 		words := r.await(p).Report.LastWords
@@ -34,10 +34,10 @@ func TestAHugeLineOfBadBytesTakesBoundedMemoryAndDisk(t *testing.T) {
 			assert.LessOrEqual(t, info.Size(), int64(logLimit))
 		}
 		if runtime.GOOS == "linux" {
-			var kB int
-			_, err := fmt.Sscanf(r.read("peak"), "VmHWM: %d", &kB)
+			var before, after int
+			_, err := fmt.Sscanf(r.read("peak"), "VmHWM: %d kB\nVmHWM: %d", &before, &after)
 			require.NoError(t, err)
-			assert.Less(t, kB, 90_000)
+			assert.Less(t, after-before, 50_000, "kB more, for 100,000 of output")
 		}
 	}
 }

@@ -87,7 +87,7 @@ func NewWriter(to io.Writer, env []string) *Writer {
 }
 
 func (w *Writer) Write(p []byte) (int, error) {
-	const longestLine, longestKey = 4 << 20, 16 << 10
+	const longestLine, longestKey = 1 << 20, 16 << 10
 	w.pending = append(w.pending, p...)
 	if len(w.pending) > longestLine {
 		return len(p), w.Flush()
