@@ -89,6 +89,12 @@ for APNEA_PHASE in 1 2 3 4 5 6 7 8 9 10; do
 done`
 
 func BenchmarkRunTenPhases(tb *testing.B) {
+	for _, sandbox := range []string{"auto", "off"} {
+		tb.Run("sandbox "+sandbox, func(tb *testing.B) { runTenPhases(tb, sandbox) })
+	}
+}
+
+func runTenPhases(tb *testing.B, sandbox string) {
 	b := newBench(tb)
 	b.Env = b.Env.With("PHASES=10")
 	fresh := func(argv ...string) func() time.Duration {
@@ -98,7 +104,7 @@ func BenchmarkRunTenPhases(tb *testing.B) {
 			return b.time(repo, argv...)
 		}
 	}
-	compare(tb, 15, fresh("apnea", "run", "Measure"), fresh("sh", "-ec", bareLoop))
+	compare(tb, 15, fresh("apnea", "run", "--sandbox", sandbox, "Measure"), fresh("sh", "-ec", bareLoop))
 }
 
 func BenchmarkCommitLargeRepository(tb *testing.B) {
