@@ -100,13 +100,14 @@ func workflow() []scenario {
 			}
 		}, check: func(r *rig) {
 			require.Nil(r, r.run())
+			require.Equal(r, "round 1\n", r.read("phase1.txt"))
+			// A kill may come before the backup's link, which the next command makes.
+			r.start("--adopt-dirty")
 			kept, _ := filepath.Glob(r.abs(store.StateFile + ".abandoned.*"))
 			kept = slices.DeleteFunc(kept, func(name string) bool { return strings.HasSuffix(name, ".audit.json") })
 			require.Len(r, kept, 1)
 			require.Contains(r, r.read(kept[0]), `"code_review"`)
 			require.FileExists(r, kept[0]+".audit.json")
-			require.Equal(r, "round 1\n", r.read("phase1.txt"))
-			r.start("--adopt-dirty")
 		}},
 		{name: "start --worktree", prepare: func(r *rig) { r.sh("echo mine > mine") }, args: words("start --worktree " + slug), mend: enterWorktree},
 	}
@@ -155,7 +156,8 @@ func steering() []scenario {
 			}
 		}, check: func(r *rig) {
 			r.finished(1)
-			require.Equal(r, "1", r.sh("cat .apnea/runs/*/tasks/code-* | grep -c remember"))
+			// A kill in the recovery may leave a task that never went out.
+			require.Equal(r, "1", r.sh("grep -hc remember .apnea/runs/*/tasks/code-* | sort -u"))
 		}},
 		{name: "amend goal", prepare: at(state.Coding), args: words("amend goal other"), event: state.EventAmended, gitOnly: true},
 		{name: "amend plan", prepare: at(state.CodeReview), args: words("amend plan --note split"), event: state.EventAmended, gitOnly: true},

@@ -8,7 +8,7 @@ var (
 	// A prompt sign with no number after it, which would make it a menu's pointer.
 	codexBox = pattern(`^›((?: \D.*)?(?:\n  .*)*)(?:\n[^›\n]*){1,4}\z`)
 	// The sign is * in yolo mode. In shell mode it is !, and a prompt would be run.
-	geminiBox = pattern(`^[│ ]+[>*] (.*(?:\n[│ ]   .*)*)(?:\n[^│\n]*){1,4}\z`)
+	geminiBox = pattern(`^[│ ]+[>*] (.*(?:\n[│ ]  .*)*)(?:\n[^│\n]*){1,4}\z`)
 	// Two rules, and a status line or a few. Only a dialog indents what is between them.
 	piBox = pattern(`─.*\n((?:[^─\s].*\n)*)─{10}.*(?:\n[^─\n]*){1,5}\z`)
 	// A bar down the left, and a half-height rule below.

@@ -195,3 +195,13 @@ func TestAnACPAgentsWordsDecideItsClass(t *testing.T) {
 		assert.Equal(t, c.want, r.Finish(now).Class, "%+v", c)
 	}
 }
+
+func TestAWrappedPromptIsFoundInGeminisBox(t *testing.T) {
+	t.Parallel()
+	idle, err := os.ReadFile(filepath.Join("testdata", "gemini-idle.screen"))
+	require.NoError(t, err)
+	filled := strings.Replace(string(idle), "  Type your message or @path/to/file", "one\n   two\n   three\n   four\n   five\n▀▀▀▀", 1)
+	typed, found := Screen{Harness: "gemini", Text: filled}.Input()
+	require.True(t, found)
+	assert.Equal(t, []string{"one", "two", "three", "four", "five"}, strings.Fields(typed))
+}
