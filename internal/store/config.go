@@ -35,6 +35,13 @@ func (s *Store) wasCleaned(visible *disk.Dir) bool {
 	return (visible == nil || !visible.Exists(name)) && s.openHome() != nil && s.home.Exists(name)
 }
 
+// agentHasTurn matters because an agent's sweep may be half done, with the link to
+// the state still there.
+func (s *Store) agentHasTurn() bool {
+	r, _ := s.Peek(StateFile) // A state that cannot be read names no agent.
+	return r != nil && r.HasAgent()
+}
+
 // keepConfig brings the copy up to date, or puts the file back from it.
 func (l *Locked) keepConfig(visible *disk.Dir) error {
 	name := nameOf(ConfigFile)
@@ -45,7 +52,7 @@ func (l *Locked) keepConfig(visible *disk.Dir) error {
 		return l.home.WriteAtomic(configCopy, present)
 	case !errors.Is(err, fs.ErrNotExist) || noCopy != nil:
 		return nil
-	case l.wasCleaned(visible):
+	case l.wasCleaned(visible), l.agentHasTurn():
 		l.notices = append(l.notices, ConfigFile+" was deleted, and is put back as it was when the run last changed")
 		return visible.WriteAtomic(name, kept)
 	}
